@@ -1,0 +1,1 @@
+"""The integer Artificial Epigenetic Network of Walter, Bale and Tyrrell (2021)."""

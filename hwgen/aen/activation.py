@@ -1,0 +1,142 @@
+"""The activation: from an element's power, `slope * weighted sum`, to its output in 0..P.
+
+A power p of an n-bit network stands for the exponent `20 * p / P**3`, where P = 2**(n - 1) - 1.
+Tables are computed in decimal arithmetic, so that they are the same on every machine.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Context, Decimal, localcontext
+from functools import cache
+from itertools import pairwise
+from math import ceil
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StrictInt
+
+from hwgen.core.record import Record
+
+SLOPE_GAIN = 20
+EXACT_BITS = 8
+"""Up to this width the sigmoid is correctly rounded for every power. Above it, it is interpolated."""
+_ADDRESS_BITS = 10
+_GUARD_BITS = 3
+_PRECISION = Context(prec=40)
+
+
+def full_scale(bits: int) -> int:
+    """P, the code that means 1."""
+    return (1 << (bits - 1)) - 1
+
+
+@dataclass(frozen=True)
+class Table:
+    """Straight segments of equal length around power 0: the one form that model, kernel and RTL all read."""
+
+    shift: int
+    """Low bits of the power that are ignored."""
+    fraction_bits: int
+    """The next bits: the position within a segment. The bits above them choose the segment."""
+    guard_bits: int
+    bases: tuple[int, ...]
+    gradients: tuple[int, ...]
+    thresholds: tuple[int, ...] = ()
+    """If the table is exact, the least power that gives each output from 1 to P."""
+
+    @property
+    def reach(self) -> int:
+        """Shifted powers outside `-reach..reach - 1` saturate."""
+        return len(self.bases) << self.fraction_bits >> 1
+
+    def __call__(self, power: int) -> int:
+        position = min(max(power >> self.shift, -self.reach), self.reach - 1) + self.reach
+        segment, fraction = divmod(position, 1 << self.fraction_bits)
+        return (self.bases[segment] + self.gradients[segment] * fraction) >> (self.fraction_bits + self.guard_bits)
+
+
+class Sigmoid(Record):
+    """The paper's activation."""
+
+    kind: Literal["sigmoid"] = "sigmoid"
+
+    def check(self, bits: int) -> None:
+        """It suits every width."""
+
+    def interpolates(self, bits: int) -> bool:
+        return bits > EXACT_BITS
+
+    def table(self, bits: int) -> Table:
+        return _interpolated_sigmoid(bits) if self.interpolates(bits) else _exact_sigmoid(bits)
+
+
+class Lookup(Record):
+    """Any other activation, as the outputs of equal steps of the exponent.
+
+    The steps cover the powers within `2**(3 * (bits - 1) - zoom)` of zero: exponents within about
+    `20 / 2**zoom`. Beyond them the first or last value holds.
+    """
+
+    kind: Literal["lookup"] = "lookup"
+    zoom: Annotated[int, Field(ge=0, le=4)]
+    values: Annotated[tuple[StrictInt, ...], Field(min_length=2, max_length=4096)]
+
+    @classmethod
+    def sample(cls, function: Callable[[float], float], bits: int, steps: int = 64, zoom: int = 1) -> Self:
+        """Tabulate a function from the exponent to 0..1 at the middle of each step."""
+        top = full_scale(bits)
+        span = SLOPE_GAIN * 2.0 ** (3 * (bits - 1) + 1 - zoom) / top**3
+        levels = (function(((k + 0.5) / steps - 0.5) * span) for k in range(steps))
+        return cls(zoom=zoom, values=tuple(round(top * min(max(float(level), 0.0), 1.0)) for level in levels))
+
+    def _shift(self, bits: int) -> int:
+        return 3 * (bits - 1) + 2 - self.zoom - len(self.values).bit_length()
+
+    def check(self, bits: int) -> None:
+        if len(self.values).bit_count() != 1 or self._shift(bits) < 0:
+            raise ValueError("the activation needs a power of two of values, and at most one for each power")
+        if not 0 <= min(self.values) <= max(self.values) <= full_scale(bits):
+            raise ValueError(f"the activation's values must be from 0 to {full_scale(bits)}")
+
+    def interpolates(self, bits: int) -> bool:
+        return False
+
+    def table(self, bits: int) -> Table:
+        return Table(self._shift(bits), 0, 0, self.values, (1,) * len(self.values))
+
+
+Activation = Annotated[Sigmoid | Lookup, Field(discriminator="kind")]
+
+
+@cache
+def _exact_sigmoid(bits: int) -> Table:
+    """Segments so short that each holds at most one threshold.
+
+    A base is the output at the segment's start, above a low part that carries into it at the threshold.
+    """
+    top = full_scale(bits)
+    with localcontext(_PRECISION):
+        odds = (Decimal(2 * k - 1) / (2 * (top - k) + 1) for k in range(1, top + 1))
+        thresholds = tuple(ceil(ratio.ln() * top**3 / SLOPE_GAIN) for ratio in odds)
+    fraction_bits = min(high - low for low, high in pairwise(thresholds)).bit_length() - 1
+    length, reach = 1 << fraction_bits, 1 << thresholds[-1].bit_length()
+    bases = []
+    for start in range(-reach, reach, length):
+        output = bisect_right(thresholds, start)
+        distance = min(thresholds[output] - start, length) if output < top else length
+        bases.append(output * length + length - distance)
+    return Table(0, fraction_bits, 0, tuple(bases), (1,) * len(bases), thresholds)
+
+
+@cache
+def _interpolated_sigmoid(bits: int) -> Table:
+    top, fraction_bits = full_scale(bits), min(bits - 4, 14)
+    segment_bits = 3 * (bits - 1) + 1 - _ADDRESS_BITS
+    half = 1 << (_ADDRESS_BITS - 1)
+    with localcontext(_PRECISION):
+        exponents = (Decimal(SLOPE_GAIN * k << segment_bits) / top**3 for k in range(-half, half + 1))
+        knots = [round((top << _GUARD_BITS) / (1 + (-exponent).exp())) for exponent in exponents]
+    rounding = 1 << (_GUARD_BITS - 1)
+    bases = tuple((knot + rounding) << fraction_bits for knot in knots[:-1])
+    gradients = tuple(high - low for low, high in pairwise(knots))
+    return Table(segment_bits - fraction_bits, fraction_bits, _GUARD_BITS, bases, gradients)

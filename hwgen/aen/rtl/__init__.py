@@ -1,0 +1,1 @@
+"""The network's circuits, under the paper's names."""

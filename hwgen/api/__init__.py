@@ -1,0 +1,1 @@
+"""The typed verbs, and all wiring between packages."""

@@ -1,0 +1,1 @@
+"""What every part shares: ports, the design protocol, files and errors."""

@@ -1,0 +1,164 @@
+"""The design protocol: all that the back end knows of a design."""
+
+import hashlib
+import json
+import os
+from abc import abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from hwgen.core import design_file
+from hwgen.core.beats import BeatFormat
+from hwgen.core.errors import InputError
+from hwgen.core.parameters import Image
+from hwgen.core.ports import Port, flatten
+from hwgen.core.record import Record
+from hwgen.core.runner import Policy, Runner
+
+if TYPE_CHECKING:
+    from amaranth.lib.wiring import Component
+
+Rows = list[list[int]]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """One circuit for a design. Both figures are worst cases, in clock cycles, with no stalls."""
+
+    name: str
+    latency: int
+    """From taking a step's last input beat to offering its last output beat."""
+    interval: int
+    """From taking a step's first input beat to taking the next step's."""
+
+
+class Provenance(Record):
+    """How a design was made. Nothing that a design computes depends on this."""
+
+    command: str = ""
+    seed: int | None = None
+    task: str | None = None
+    scores: dict[str, int | float] = Field(default_factory=dict)
+
+
+class Design(Record):
+    """Each kind of design subclasses this with its own fields, which are what its file stores."""
+
+    kind: ClassVar[str]
+
+    provenance: Provenance = Field(default_factory=Provenance)
+    inputs: Annotated[tuple[Port, ...], Field(min_length=1)]
+    outputs: Annotated[tuple[Port, ...], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _check_ports(self) -> Self:
+        for ports in (self.inputs, self.outputs):
+            if len({port.name for port in ports}) < len(ports):
+                raise ValueError("two ports have the same name")
+        flags = [port.flag for port in self.outputs]
+        if flags != sorted(flags) or any(port.flag for port in self.inputs):
+            raise ValueError("only the last outputs can be status flags")
+        return self
+
+    @abstractmethod
+    def model(self) -> Runner:
+        """The golden model, freshly reset."""
+
+    @abstractmethod
+    def architectures(self) -> tuple[Architecture, ...]:
+        """The circuits on offer, the default first."""
+
+    @abstractmethod
+    def make_component(self, architecture: str) -> "Component":
+        """The circuit, with the signature of `hwgen.gateware.interface.core_signature`."""
+
+    @abstractmethod
+    def structure(self) -> dict[str, JsonValue]:
+        """Everything besides the ports that fixes the circuit and that loading cannot change."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, JsonValue]:
+        """A few facts for `hwgen info`."""
+
+    @property
+    def framed(self) -> bool:
+        """Whether the streams move one value a beat."""
+        return False
+
+    def image(self) -> Image | None:
+        """The run-time parameters, if this kind has any."""
+        return None
+
+    def sibling(self, rng: Random) -> Self:
+        """A design of the same shape with other parameters, to test loading with."""
+        return self
+
+    def stimuli(self, rng: Random, steps: int) -> dict[str, Rows]:
+        """Named runs of about `steps` input rows each. Every run starts from reset."""
+        ports = flatten(self.inputs)
+
+        def anywhere(port: Port) -> int:
+            # Uniform codes are nearly all large, so shrink half of them towards zero.
+            return rng.randint(port.lowest, port.highest) >> rng.choice((0, rng.randrange(port.width)))
+
+        def corner(port: Port) -> int:
+            return rng.choice((port.lowest, port.lowest + 1, -port.signed, 0, 1, port.highest))
+
+        extreme = [[port.lowest for port in ports], [port.highest for port in ports], [0] * len(ports)] * 2
+        extreme += [[corner(port) for port in ports] for _ in range(steps - len(extreme))]
+        return {"random": [[anywhere(port) for port in ports] for _ in range(steps)], "extreme": extreme}
+
+    def policy(self) -> Policy:
+        """The golden model in the user's units."""
+        return Policy(self, self.model())
+
+    def architecture(self, name: str | None = None) -> Architecture:
+        offered = self.architectures()
+        for architecture in offered:
+            if name in (None, architecture.name):
+                return architecture
+        names = ", ".join(architecture.name for architecture in offered)
+        raise InputError(f"This design has no architecture {name!r}", f"Choose from: {names}.")
+
+    def component(self, architecture: str | None = None) -> "Component":
+        """An Amaranth component with streams `i` and `o`, and `p` if there are parameters to load."""
+        return self.make_component(self.architecture(architecture).name)
+
+    @property
+    def input_format(self) -> BeatFormat:
+        return BeatFormat(self.inputs, self.framed)
+
+    @property
+    def output_format(self) -> BeatFormat:
+        return BeatFormat(self.outputs, self.framed)
+
+    @property
+    def shape_id(self) -> str:
+        """Equal for designs that can be loaded into each other's circuits."""
+        formats = [[[p.width, p.signed, p.shape] for p in ports] for ports in (self.inputs, self.outputs)]
+        return _identity([self.kind, formats, self.structure()])
+
+    @property
+    def parameter_id(self) -> str:
+        """Equal for designs of one shape with the same parameters."""
+        image = self.image()
+        return _identity([self.shape_id, list(image.words()) if image else []])
+
+    def require_same_shape(self, other: "Design") -> None:
+        if other.shape_id != self.shape_id:
+            raise InputError(
+                f"A design of shape {other.shape_id} cannot be loaded into one of shape {self.shape_id}",
+                "Load a design with the same sizes and formats.",
+            )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the design file atomically."""
+        design_file.write(Path(path), self.kind, self.model_dump(mode="json"))
+
+
+def _identity(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,32 @@
+"""A design's run-time parameters: where each lives, and the words to load."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hwgen.core.ports import wrap
+
+
+@dataclass(frozen=True)
+class Register:
+    """A named parameter, or an array of them at consecutive word addresses."""
+
+    name: str
+    address: int
+    width: int
+    signed: bool
+    values: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Image:
+    """The register map with its contents. Addresses between registers are unused."""
+
+    address_width: int
+    data_width: int
+    registers: tuple[Register, ...]
+
+    def words(self) -> Iterator[tuple[int, int]]:
+        """Every `(address, data)` to write before a commit."""
+        for register in self.registers:
+            for k, value in enumerate(register.values):
+                yield register.address + k, wrap(value, register.width, signed=False)

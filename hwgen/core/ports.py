@@ -1,0 +1,91 @@
+"""A design's ports: their integer formats, and their scaling to the user's units."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field, PositiveInt
+
+from hwgen.core.errors import InputError
+from hwgen.core.record import Record
+
+
+def wrap(value: int, width: int, signed: bool) -> int:
+    """The low `width` bits of `value`, read as a two's complement or an unsigned number."""
+    half = 1 << (width - 1) if signed else 0
+    return (value + half) % (1 << width) - half
+
+
+class Port(Record):
+    """One named value, or an array of them. A raw code means `offset + scale * raw / 2**frac`."""
+
+    name: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
+    width: Annotated[int, Field(ge=1, le=128)]
+    signed: bool
+    frac: Annotated[int, Field(ge=-256, le=256)] = 0
+    shape: tuple[PositiveInt, ...] = ()
+    scale: Annotated[float, Field(ge=1e-100, le=1e100)] = 1.0
+    offset: float = 0.0
+    integer: bool = False
+    """The user's values are whole numbers, so decoding rounds."""
+    flag: bool = False
+    """A status output, such as overflow, which a policy leaves out."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def lowest(self) -> int:
+        return -(1 << (self.width - 1)) if self.signed else 0
+
+    @property
+    def highest(self) -> int:
+        return self.lowest + (1 << self.width) - 1
+
+    @property
+    def unit(self) -> float:
+        """One raw code in the user's units."""
+        return math.ldexp(self.scale, -self.frac)
+
+    @property
+    def format(self) -> str:
+        """Such as `s3.4` (sign, 3 integer bits, 4 fractional) or `u0.8`."""
+        return f"{'s' if self.signed else 'u'}{self.width - self.signed - self.frac}.{self.frac}"
+
+    def encode(self, value: float) -> int:
+        """The nearest raw code, ties upward. Values past the format's range saturate."""
+        if math.isnan(value):
+            raise InputError(f"Input {self.name} is NaN", "Pass a number.")
+        code = (float(value) - self.offset) * (1.0 / self.unit) + 0.5
+        return math.floor(min(max(code, self.lowest), self.highest))
+
+    def decode(self, raw: int) -> float:
+        value = raw * self.unit + self.offset
+        return math.floor(value + 0.5) if self.integer else value
+
+
+def flatten(ports: Sequence[Port]) -> list[Port]:
+    """The port of each value in a step's flat list. Arrays are in row-major order."""
+    return [port for port in ports for _ in range(port.size)]
+
+
+def labels(ports: Sequence[Port]) -> list[str]:
+    """The name of each value in a step's flat list."""
+    return [f"{port.name}[{k}]" if port.shape else port.name for port in ports for k in range(port.size)]
+
+
+def check_count(values: Sequence[float], count: int) -> None:
+    if len(values) != count:
+        raise InputError(f"A step was given {len(values)} values", f"Pass {count}, in the order of the inputs.")
+
+
+def check_raw(values: Sequence[int], ports: Sequence[Port]) -> None:
+    """Refuse raw codes that the flattened `ports` cannot carry."""
+    check_count(values, len(ports))
+    for value, port in zip(values, ports, strict=True):
+        if not port.lowest <= value <= port.highest or value != int(value):
+            raise InputError(
+                f"Input {port.name} cannot hold the raw code {value}",
+                f"Pass a whole number from {port.lowest} to {port.highest}, or use design.policy().",
+            )

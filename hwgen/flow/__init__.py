@@ -1,0 +1,1 @@
+"""The back end: Verilog, simulation and bitstreams for any kind of design."""

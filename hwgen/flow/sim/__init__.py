@@ -1,0 +1,1 @@
+"""Simulators behind the runner interface."""

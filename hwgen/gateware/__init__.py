@@ -1,0 +1,1 @@
+"""Amaranth parts that any kind of design uses."""

@@ -1,0 +1,1 @@
+"""Optimisers behind one ask-and-tell loop. Nothing here knows of hardware."""

@@ -1,0 +1,1 @@
+"""Plants: the systems that controllers are evolved for."""

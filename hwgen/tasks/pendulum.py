@@ -1,0 +1,114 @@
+"""The cart and pendulum, reconstructed after Hamann, Schmickl and Crailsheim (2011).
+
+The system is chaotic, so its arithmetic must give the same bits everywhere. It uses only operations that
+IEEE 754 defines exactly, and has its own sine.
+"""
+
+import math
+from math import pi
+
+import numpy as np
+
+from hwgen.tasks.plant import Channel, Floats, Plant
+
+DT = 0.01
+GRAVITY = 9.81
+LENGTH = 0.5
+WALL = 1.0
+HALF_CART = 0.05
+TOP_SPEED = 2.0
+DRIVE = 7.0
+BRAKE = 8.5
+TOP_SPIN = 5 * pi
+FULL_SCALE = 127
+
+# Taylor coefficients, highest power first. On [-pi/4, pi/4] the first term left out is below 3e-14.
+_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(6, -1, -1))
+_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(7, -1, -1))
+
+
+def sin_cos(angle: float) -> tuple[float, float]:
+    quarters = np.floor(angle * (2 / pi) + 0.5)
+    rest = angle - quarters * (pi / 2)
+    sine, cosine = _series(_SINE, rest * rest) * rest, _series(_COSINE, rest * rest)
+    quadrant = quarters - 4.0 * np.floor(quarters * 0.25)
+    if (quadrant == 1.0) | (quadrant == 3.0):
+        sine, cosine = cosine, -sine
+    return (-sine, -cosine) if quadrant >= 2.0 else (sine, cosine)
+
+
+def _series(coefficients: tuple[float, ...], square: float) -> float:
+    total = coefficients[0]
+    for k in range(1, len(coefficients)):
+        total = total * square + coefficients[k]
+    return total
+
+
+def _angular_acceleration(angle: float, spin: float, acceleration: float) -> float:
+    sine, cosine = sin_cos(angle)
+    friction = 0.05 if spin > 0.0 else -0.05 if spin < 0.0 else 0.0
+    torque = (1.5 * GRAVITY / LENGTH) * sine - (1.5 / LENGTH) * acceleration * cosine
+    return torque - 0.005 * spin * abs(spin) - friction
+
+
+def _sensor(reading: float) -> float:
+    return float(np.floor(FULL_SCALE * min(max(reading, 0.0), 1.0)))
+
+
+def reset(rng: np.random.Generator | None) -> tuple[float, ...]:
+    if rng is None:
+        return 0.8 * pi, 0.0, 0.0, 0.0
+    return rng.uniform(0.75 * pi, 1.25 * pi), 0.0, rng.uniform(-0.2, 0.2), 0.0
+
+
+def observe(state: Floats, sensors: Floats) -> None:
+    angle, spin, position, speed = state[0], state[1], state[2], state[3]
+    q = angle / (pi / 2)
+    sensors[0] = _sensor(1.0 - q)
+    sensors[1] = _sensor(3.0 - q if q >= 2.0 else 0.0)
+    sensors[2] = _sensor(q - 1.0 if q < 2.0 else 0.0)
+    sensors[3] = _sensor(q - 3.0)
+    sensors[4] = _sensor(1.0 - (position - HALF_CART + WALL))
+    sensors[5] = _sensor(1.0 - (WALL - position - HALF_CART))
+    sensors[6] = _sensor(-speed / TOP_SPEED)
+    sensors[7] = _sensor(speed / TOP_SPEED)
+    sensors[8] = _sensor(-(spin / TOP_SPIN))
+    sensors[9] = _sensor(spin / TOP_SPIN)
+
+
+def step(state: Floats, action: Floats) -> tuple[float, bool]:
+    angle, spin, position, speed = state[0], state[1], state[2], state[3]
+    lack = TOP_SPEED * (action[0] - action[1]) / FULL_SCALE - speed
+    limit = DRIVE if lack * speed >= 0.0 else BRAKE
+    acceleration = min(max(lack / DT, -limit), limit)
+
+    # Kutta's third-order method. For the cart, whose acceleration is held, it is exact.
+    alpha1 = _angular_acceleration(angle, spin, acceleration)
+    spin2 = spin + DT / 2 * alpha1
+    alpha2 = _angular_acceleration(angle + DT / 2 * spin, spin2, acceleration)
+    spin3 = spin + DT * (2.0 * alpha2 - alpha1)
+    alpha3 = _angular_acceleration(angle + DT * (2.0 * spin2 - spin), spin3, acceleration)
+    angle += DT / 6 * (spin + 4.0 * spin2 + spin3)
+    spin += DT / 6 * (alpha1 + 4.0 * alpha2 + alpha3)
+    position += DT * (speed + DT / 2 * acceleration)
+    speed += DT * acceleration
+
+    # In this order, since a tiny negative angle rounds to exactly 2 pi.
+    angle = angle + 2 * pi if angle < 0.0 else angle
+    angle = angle - 2 * pi if angle >= 2 * pi else angle
+    state[0], state[1], state[2], state[3] = angle, spin, position, speed
+    crashed = (abs(position) + HALF_CART > WALL) | (abs(spin) > TOP_SPIN)
+    return (0.0 if crashed else abs(angle - pi) / pi), crashed
+
+
+PENDULUM = Plant(
+    name="pendulum",
+    states=("angle (rad)", "angular speed (rad/s)", "position (m)", "speed (m/s)"),
+    observations=tuple(Channel(f"s{k}", 0, FULL_SCALE, integer=True) for k in range(10)),
+    actions=tuple(Channel(f"a{k}", 0, FULL_SCALE, integer=True) for k in range(2)),
+    steps=4000,
+    period=DT,
+    reset=reset,
+    observe=observe,
+    step=step,
+)
