@@ -1,19 +1,19 @@
 """Scores populations of networks on a plant, on several threads."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from hwgen.aen.activation import EXACT_BITS
-from hwgen.aen.kernel import Constants, Episodes, Lanes, compile_kernel
+from hwgen.aen.kernel import Episodes, Lanes, Wiring, compile_kernel
+from hwgen.aen.kernel_network import allocate, constants
 from hwgen.aen.network import Shape
-from hwgen.aen.population import Codes, Population
+from hwgen.aen.population import Encoding, Population
 from hwgen.core.ports import Port
-from hwgen.core.simd import WIDTH
-from hwgen.tasks.compiled import LANES, aligned_zeros, compile_plant
+from hwgen.core.simd import WIDTH, aligned_rows
+from hwgen.tasks.compiled import compile_plant
 from hwgen.tasks.plant import Channel, Floats, Plant
 
 
@@ -42,76 +42,38 @@ class Rollout:
     """Every episode is computed on its own, so the outcome is the same for any number of threads."""
 
     def __init__(self, shape: Shape, plant: Plant, jobs: int = 1) -> None:
-        self._shape = shape
         self._plant = compile_plant(plant)
-        table = shape.activation.table(shape.bits)
+        self._length = plant.steps
+        self._constants = constants(shape)
         inputs, outputs = plant_ports(plant, shape)
-        narrow = shape.bits <= EXACT_BITS
-        self._constants = Constants(
-            shape.inputs,
-            shape.genes,
-            shape.molecules,
-            shape.outputs,
-            shape.top,
-            narrow,
-            table.shift,
-            table.fraction_bits,
-            table.guard_bits,
-            table.reach,
-            narrow_bases=np.array(table.bases if narrow else (), np.int32),
-            bases=np.array(table.bases, np.int64),
-            gradients=np.array(table.gradients, np.int64),
+        self._wiring = Wiring(
+            self._plant.rows,
             input_offsets=np.array([port.offset for port in inputs]),
             input_gains=np.array([1.0 / port.unit for port in inputs]),
             output_offsets=np.array([port.offset for port in outputs]),
             output_units=np.array([port.unit for port in outputs]),
             output_rounds=np.array([port.integer for port in outputs]),
-            rows=self._plant.rows,
-            steps=plant.steps,
         )
-        self._lanes = [self._allocate(narrow) for _ in range(jobs)]
+        self._lanes = [Lanes(*allocate(shape), self._plant.frame(), *aligned_rows(2, np.int64)) for _ in range(jobs)]
+        samples = self._constants, self._wiring, self._lanes[0], Encoding(shape).decode(np.zeros((1, Encoding(shape).size)))
+        types = map(numba.typeof, (*samples, self._episodes(plant.starts(None, 1), 1)))
+        self._kernel = compile_kernel(self._constants.narrow, *types)
         self._threads = ThreadPoolExecutor(jobs)
 
-    def _allocate(self, narrow: bool) -> Lanes:
-        shape, pairs = self._shape, -(-self._shape.sources // 2)
-
-        def per_block(items: int) -> Codes:
-            return aligned_zeros((LANES // WIDTH, items, WIDTH), np.int32)
-
-        def scratch(items: int) -> Codes:
-            return aligned_zeros((items, WIDTH), np.int32)
-
-        return Lanes(
-            weights=per_block(shape.processors * (pairs if narrow else shape.sources)),
-            offsets=per_block(shape.processors),
-            slopes=per_block(shape.processors),
-            identifiers=per_block(shape.genes),
-            output_proximities=per_block(shape.molecules),
-            taps=per_block(shape.outputs * shape.genes),
-            state=per_block(shape.genes),
-            sources=scratch(2 * pairs),
-            pairs=scratch(pairs),
-            results=scratch(shape.processors),
-            suppressed=scratch(shape.genes),
-            frame=self._plant.frame(),
-            episode=aligned_zeros((LANES,), np.int64),
-            began=aligned_zeros((LANES,), np.int64),
-            score=aligned_zeros((LANES,), np.float64),
-        )
+    def _episodes(self, starts: Floats, count: int) -> Episodes:
+        return Episodes(starts, self._length, np.zeros(count), np.zeros(count, np.int64), np.zeros(1, np.bool_))
 
     def __call__(self, population: Population, starts: Floats) -> Outcome:
         """Run every network from every start."""
         grid = len(population.weights), len(starts)
-        count = grid[0] * grid[1]
-        episodes = Episodes(starts, np.zeros(count), np.zeros(count, np.int64), np.zeros(1, np.bool_))
-        kernel = compile_kernel(*map(numba.typeof, (self._constants, self._lanes[0], population, episodes)))
+        episodes = self._episodes(starts, grid[0] * grid[1])
         # A thread with less than a vector of episodes would finish no sooner.
-        threads = min(len(self._lanes), -(-count // WIDTH))
+        threads = min(len(self._lanes), -(-len(episodes.fitness) // WIDTH))
         runs = []
         try:
-            for k in range(threads):
-                arguments = self._constants, self._lanes[k], population, episodes, k, threads, self._plant.advance
-                runs.append(self._threads.submit(kernel, *arguments))
+            for k, lanes in enumerate(self._lanes[:threads]):
+                arguments = self._constants, self._wiring, lanes, population, episodes, (k, threads)
+                runs.append(self._threads.submit(self._kernel, *arguments, self._plant.advance))
             for run in runs:
                 run.result()
         finally:

@@ -21,7 +21,7 @@ _LIBRARIES = ("numba", "numpy", "math", "cmath", "operator", "random")
 _registered: set[FunctionType] = set()
 
 
-def prepare(*functions: Callable[..., Any]) -> str:
+def prepare(*functions: Callable[..., Any], **options: Any) -> str:
     """Let Numba inline these functions and the plain helpers that they call, and return their fingerprint.
 
     A cached function that holds the fingerprint in its closure is recompiled whenever that changes.
@@ -39,7 +39,7 @@ def prepare(*functions: Callable[..., Any]) -> str:
             seen.add(id(value))
             if isinstance(value, FunctionType) and value not in _registered:
                 _registered.add(value)
-                register_jitable(forceinline=True, error_model="numpy")(value)
+                register_jitable(forceinline=True, error_model="numpy", **options)(value)
             function = inspect.unwrap(value)
             if isinstance(function, FunctionType):
                 digest.update(_source(function))

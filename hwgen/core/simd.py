@@ -4,7 +4,7 @@ Numba's automatic vectoriser cannot keep a sum in a register across a loop of ru
 guards every short loop with aliasing checks. These operations emit LLVM's portable vector instructions
 directly. They work only inside compiled code.
 
-Vectors take `+ - * & | << >>`, `min`, `max` and `<=`, with a scalar on the right if wanted. A
+Vectors take `+ - * & | ^ << >>`, `min`, `max` and `<=`, with a scalar on the right if wanted. A
 comparison gives all ones or all zeros in each lane. Nothing is promoted: a result has its left operand's type.
 """
 
@@ -12,12 +12,28 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
-WIDTH = 16
+WIDTH = 64
+_WORDS = ir.VectorType(ir.IntType(32), 16)
+
+
+def has_avx512() -> bool:
+    """Whether Numba compiles for a processor with AVX-512's byte products."""
+    return "+avx512vnni" in cpu_target.target_context.codegen().magic_tuple()[2]
+
+
+def aligned_rows(rows: int, dtype: type) -> NDArray[Any]:
+    """Zeros, one vector a row, starting on a cache line so that no load straddles two."""
+    size = rows * WIDTH * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(rows, WIDTH)
 
 
 class Vector(types.Type):
@@ -32,8 +48,20 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), WIDTH))
 
 
-def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes))
+def _shuffle(builder: Any, vector: Any, lanes: list[int], second: Any = None) -> Any:
+    order = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
+    return builder.shuffle_vector(vector, vector if second is None else second, order)
+
+
+def _split(builder: Any, vector: Any) -> list[Any]:
+    return [_shuffle(builder, vector, list(range(lane, lane + 16))) for lane in range(0, WIDTH, 16)]
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        lanes = list(range(2 * parts[0].type.count))
+        parts = [_shuffle(builder, low, lanes, high) for low, high in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
 
 
 def _as_vector(context: Any, builder: Any, value: Any, source: Any, target: Vector) -> Any:
@@ -52,24 +80,19 @@ def _as_vector(context: Any, builder: Any, value: Any, source: Any, target: Vect
     return (builder.sext if source.dtype.bitwidth < target.dtype.bitwidth else builder.trunc)(value, result)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array_type, index_type = signature.args[:2]
-    array = context.make_array(array_type)(context, builder, arguments[0])
-    index = [
-        context.cast(builder, value, kind, types.intp)
-        for value, kind in zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
-    ]
-    index += [context.get_constant(types.intp, 0)] * (array_type.ndim - len(index))
-    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(pointer, context.get_value_type(Vector(array_type.dtype)).as_pointer())
+def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array_type, row_type = signature.args[:2]
+    data = context.make_array(array_type)(context, builder, arguments[0]).data
+    rows = builder.bitcast(data, context.get_value_type(Vector(array_type.dtype)).as_pointer())
+    return builder.gep(rows, [context.cast(builder, arguments[1], row_type, types.intp)])
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The `WIDTH` values of a C-ordered array from the tuple `index` on. Missing indices are zero."""
+    """A row of a C-ordered array with `WIDTH` columns."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
+        address = _row(context, builder, signature, arguments)
         return builder.load(address, align=1, typ=context.get_value_type(signature.return_type))
 
     return Vector(array.dtype)(array, index), emit
@@ -81,7 +104,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = _as_vector(context, builder, arguments[2], value, Vector(array.dtype))
-        builder.store(vector, _address(context, builder, signature, arguments), align=1)
+        builder.store(vector, _row(context, builder, signature, arguments), align=1)
         return context.get_dummy_value()
 
     return types.none(array, index, value), emit
@@ -94,7 +117,7 @@ def cast(_: Any, value: Any, dtype: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _as_vector(context, builder, arguments[0], value, signature.return_type)
 
-    return Vector(dtype.instance_type)(value, dtype), emit
+    return Vector(dtype.dtype)(value, dtype), emit
 
 
 @intrinsic
@@ -108,31 +131,79 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return other(mask, chosen, other), emit
 
 
+def _gather(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    result = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+    for lane in map(ir.IntType(32), range(WIDTH)):
+        entry = builder.load(builder.gep(data, [builder.extract_element(arguments[1], lane)]))
+        result = builder.insert_element(result, entry, lane)
+    return result
+
+
 @intrinsic
 def gather(_: Any, table: Any, indices: Any) -> Any:
     """`table[index]` for each lane's index, which must be in range."""
+    return Vector(table.dtype)(table, indices), _gather
+
+
+@intrinsic(prefer_literal=True)
+def permute(_: Any, table: Any, indices: Any, size: Any) -> Any:
+    """`gather` from an int32 table of constant `size` 32, 64 or 128. With AVX-512 it stays in registers."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(table)(context, builder, arguments[0]).data
-        result = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        for lane in map(ir.IntType(32), range(WIDTH)):
-            entry = builder.load(builder.gep(data, [builder.extract_element(arguments[1], lane)]))
-            result = builder.insert_element(result, entry, lane)
-        return result
+        rows = builder.bitcast(data, _WORDS.as_pointer())
+        kind = ir.FunctionType(_WORDS, [_WORDS] * 3)
+        pick = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpermi2var.d.512")
 
-    return Vector(table.dtype)(table, indices), emit
+        def look(index: Any, first: int, count: int) -> Any:
+            if count == 32:
+                low, high = (builder.load(builder.gep(rows, [ir.IntType(32)(first // 16 + k)]), align=1) for k in (0, 1))
+                return builder.call(pick, [low, index, high])
+            half = count // 2
+            upper = builder.icmp_signed(">=", index, ir.Constant(_WORDS, first + half))
+            return builder.select(upper, look(index, first + half, half), look(index, first, half))
+
+        return _join(builder, [look(part, 0, size.literal_value) for part in _split(builder, arguments[1])])
+
+    return indices(table, indices, size), emit if has_avx512() else _gather
 
 
 @intrinsic
-def dot_halves(_: Any, left: Any, right: Any) -> Any:
-    """For 32-bit lanes that each hold two signed 16-bit numbers: low times low plus high times high."""
+def pack_bytes(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Four vectors of bytes as one of 32-bit words, the first in the lowest byte."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        halves, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
-        products = builder.mul(*(builder.sext(builder.bitcast(a, halves), wide) for a in arguments))
-        return builder.add(*(_shuffle(builder, products, list(range(k, 2 * WIDTH, 2))) for k in (0, 1)))
+        order = [k * WIDTH + lane for lane in range(WIDTH) for k in range(4)]
+        packed = _shuffle(builder, _join(builder, list(arguments)), order)
+        return builder.bitcast(packed, context.get_value_type(signature.return_type))
 
-    return left(left, right), emit
+    return Vector(types.int32)(a, b, c, d), emit
+
+
+@intrinsic
+def add_byte_products(_: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    """Add to each 32-bit lane the four products of one word's unsigned bytes and another's signed bytes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if has_avx512():
+            # LLVM has this instruction, but does not find it in the portable form below.
+            octets = ir.VectorType(ir.IntType(8), 64)
+            kind = ir.FunctionType(_WORDS, [_WORDS, octets, octets])
+            vnni = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpdpbusd.512")
+            parts = zip(*(_split(builder, argument) for argument in arguments), strict=True)
+            return _join(builder, [builder.call(vnni, [t, *(builder.bitcast(f, octets) for f in pair)]) for t, *pair in parts])
+        halves, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
+        result, left, right = arguments[0], *(builder.bitcast(a, halves) for a in arguments[1:])
+        eight = ir.Constant(halves, 8)
+        for lift in (ir.Constant(halves, 0), eight):
+            factors = builder.lshr(builder.shl(left, lift), eight), builder.ashr(builder.shl(right, lift), eight)
+            products = builder.mul(*(builder.sext(factor, wide) for factor in factors))
+            pairs = (_shuffle(builder, products, list(range(k, 2 * WIDTH, 2))) for k in (0, 1))
+            result = builder.add(result, builder.add(*pairs))
+        return result
+
+    return total(total, unsigned, signed), emit
 
 
 @intrinsic
@@ -173,6 +244,7 @@ _define(operator.sub, _arithmetic("sub"))
 _define(operator.mul, _arithmetic("mul"))
 _define(operator.and_, ir.IRBuilder.and_)
 _define(operator.or_, ir.IRBuilder.or_)
+_define(operator.xor, ir.IRBuilder.xor)
 _define(operator.lshift, ir.IRBuilder.shl)
 _define(operator.rshift, ir.IRBuilder.ashr)
 _define(operator.le, lambda b, x, y: b.sext(_compare(b, "<=", x, y), x.type))

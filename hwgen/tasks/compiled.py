@@ -1,12 +1,12 @@
 """A plant compiled to advance many episodes in one call.
 
 Episodes are the columns, or lanes, of one float64 frame. Its rows are the state, then the action, the
-observation, the reward and whether the episode has finished.
+observation, the reward so far and whether the episode has finished.
 """
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -14,11 +14,11 @@ from numba import types
 from numpy.lib.stride_tricks import as_strided
 
 from hwgen.core import jit
+from hwgen.core.simd import WIDTH, aligned_rows
 from hwgen.tasks.plant import Floats, Plant
 
-LANES = 64
 _VECTOR = 8
-ADVANCE = types.void(types.float64[:, ::1], types.int64, types.int64)
+ADVANCE = types.int64(types.float64[:, ::1], types.int64, types.int64)
 
 
 class Rows(NamedTuple):
@@ -32,18 +32,14 @@ class Rows(NamedTuple):
 
 class CompiledPlant(NamedTuple):
     rows: Rows
-    advance: Callable[[Floats, int, int], None]
-    """`advance(frame, lanes, -1)` steps and observes the first lanes; `advance(frame, 0, k)` observes lane k."""
+    advance: Callable[[Floats, int, int], int]
+    """`advance(frame, lanes, -1)` steps and observes the first lanes, and returns nonzero if any finished.
+
+    `advance(frame, 0, k)` only observes lane k.
+    """
 
     def frame(self) -> Floats:
-        return aligned_zeros((self.rows.finished + 1, LANES), np.float64)
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
-    """Starts on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+        return aligned_rows(self.rows.finished + 1, np.float64)
 
 
 @cache
@@ -55,22 +51,27 @@ def compile_plant(plant: Plant) -> CompiledPlant:
     finished = reward + 1
     fingerprint = jit.prepare(step, observe)
 
-    def advance(memory: Floats, lanes: int, fresh: int) -> None:
+    def advance(memory: Floats, lanes: int, fresh: int) -> int:
         _ = fingerprint
         # With the shape a constant, LLVM sees that rows cannot overlap and vectorises across lanes.
-        frame = as_strided(memory, (finished + 1, LANES), (8 * LANES, 8))
+        frame = as_strided(memory, (finished + 1, WIDTH), (8 * WIDTH, 8))
         if fresh >= 0:
             observe(frame[:action, fresh], frame[observation:reward, fresh])
-            return
+            return 0
         # A whole vector costs less than a scalar remainder, so fill it with copies of a live episode.
         padded = -(-lanes // _VECTOR) * _VECTOR
         for row in range(observation):
             for lane in range(lanes, padded):
                 frame[row, lane] = frame[row, 0]
-        for lane in range(min(padded, LANES)):
-            frame[reward, lane], frame[finished, lane] = step(frame[:action, lane], frame[action:observation, lane])
-        for lane in range(min(padded, LANES)):
+        ended = 0
+        for lane in range(min(padded, WIDTH)):
+            earned, done = step(frame[:action, lane], frame[action:observation, lane])
+            frame[reward, lane] += earned
+            frame[finished, lane] = done
+            ended += done
+        for lane in range(min(padded, WIDTH)):
             observe(frame[:action, lane], frame[observation:reward, lane])
+        return ended
 
     compiled = numba.njit(ADVANCE, cache=True, **jit.OPTIONS)(advance)
     return CompiledPlant(Rows(action, observation, reward, finished), compiled)

@@ -22,33 +22,35 @@ BRAKE = 8.5
 TOP_SPIN = 5 * pi
 FULL_SCALE = 127
 
-# Taylor coefficients, highest power first. On [-pi/4, pi/4] the first term left out is below 3e-14.
-_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(6, -1, -1))
+# Taylor coefficients, highest power first. Within each series' range its error is below 1e-10.
+_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(7, -1, -1))
 _COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(7, -1, -1))
-
-
-def sin_cos(angle: float) -> tuple[float, float]:
-    quarters = np.floor(angle * (2 / pi) + 0.5)
-    rest = angle - quarters * (pi / 2)
-    sine, cosine = _series(_SINE, rest * rest) * rest, _series(_COSINE, rest * rest)
-    quadrant = quarters - 4.0 * np.floor(quarters * 0.25)
-    if (quadrant == 1.0) | (quadrant == 3.0):
-        sine, cosine = cosine, -sine
-    return (-sine, -cosine) if quadrant >= 2.0 else (sine, cosine)
+_SMALL_SINE, _SMALL_COSINE = _SINE[-4:], _COSINE[-4:]
 
 
 def _series(coefficients: tuple[float, ...], square: float) -> float:
-    total = coefficients[0]
-    for k in range(1, len(coefficients)):
-        total = total * square + coefficients[k]
+    """Horner's rule on pairs of terms, which halves the chain of dependent operations."""
+    total = coefficients[0] * square + coefficients[1]
+    for k in range(2, len(coefficients), 2):
+        total = total * (square * square) + (coefficients[k] * square + coefficients[k + 1])
     return total
 
 
-def _angular_acceleration(angle: float, spin: float, acceleration: float) -> float:
-    sine, cosine = sin_cos(angle)
-    friction = 0.05 if spin > 0.0 else -0.05 if spin < 0.0 else 0.0
-    torque = (1.5 * GRAVITY / LENGTH) * sine - (1.5 / LENGTH) * acceleration * cosine
-    return torque - 0.005 * spin * abs(spin) - friction
+def sin_cos(angle: float) -> tuple[float, float]:
+    """For an angle in [0, 2 pi]."""
+    lower = abs(angle - pi) < pi / 2
+    rest = angle - (pi if lower else 2 * pi if angle > pi else 0.0)
+    sine, cosine = _series(_SINE, rest * rest) * rest, _series(_COSINE, rest * rest)
+    return (-sine, -cosine) if lower else (sine, cosine)
+
+
+def _torque_after(turn: float, torque: float, rate: float) -> float:
+    """The torque, a sinusoid of the angle, after one step's turn: at most 0.17 rad."""
+    return torque * _series(_SMALL_COSINE, turn * turn) + rate * turn * _series(_SMALL_SINE, turn * turn)
+
+
+def _friction(spin: float) -> float:
+    return 0.005 * spin * abs(spin) + (0.05 if spin > 0.0 else -0.05 if spin < 0.0 else 0.0)
 
 
 def _sensor(reading: float) -> float:
@@ -63,7 +65,7 @@ def reset(rng: np.random.Generator | None) -> tuple[float, ...]:
 
 def observe(state: Floats, sensors: Floats) -> None:
     angle, spin, position, speed = state[0], state[1], state[2], state[3]
-    q = angle / (pi / 2)
+    q = angle * (2 / pi)
     sensors[0] = _sensor(1.0 - q)
     sensors[1] = _sensor(3.0 - q if q >= 2.0 else 0.0)
     sensors[2] = _sensor(q - 1.0 if q < 2.0 else 0.0)
@@ -72,8 +74,8 @@ def observe(state: Floats, sensors: Floats) -> None:
     sensors[5] = _sensor(1.0 - (WALL - position - HALF_CART))
     sensors[6] = _sensor(-speed / TOP_SPEED)
     sensors[7] = _sensor(speed / TOP_SPEED)
-    sensors[8] = _sensor(-(spin / TOP_SPIN))
-    sensors[9] = _sensor(spin / TOP_SPIN)
+    sensors[8] = _sensor(-(spin * (1 / TOP_SPIN)))
+    sensors[9] = _sensor(spin * (1 / TOP_SPIN))
 
 
 def step(state: Floats, action: Floats) -> tuple[float, bool]:
@@ -83,11 +85,14 @@ def step(state: Floats, action: Floats) -> tuple[float, bool]:
     acceleration = min(max(lack / DT, -limit), limit)
 
     # Kutta's third-order method. For the cart, whose acceleration is held, it is exact.
-    alpha1 = _angular_acceleration(angle, spin, acceleration)
+    sine, cosine = sin_cos(angle)
+    weight, push = 1.5 * GRAVITY / LENGTH, 1.5 / LENGTH * acceleration
+    torque, rate = weight * sine - push * cosine, weight * cosine + push * sine
+    alpha1 = torque - _friction(spin)
     spin2 = spin + DT / 2 * alpha1
-    alpha2 = _angular_acceleration(angle + DT / 2 * spin, spin2, acceleration)
+    alpha2 = _torque_after(DT / 2 * spin, torque, rate) - _friction(spin2)
     spin3 = spin + DT * (2.0 * alpha2 - alpha1)
-    alpha3 = _angular_acceleration(angle + DT * (2.0 * spin2 - spin), spin3, acceleration)
+    alpha3 = _torque_after(DT * (2.0 * spin2 - spin), torque, rate) - _friction(spin3)
     angle += DT / 6 * (spin + 4.0 * spin2 + spin3)
     spin += DT / 6 * (alpha1 + 4.0 * alpha2 + alpha3)
     position += DT * (speed + DT / 2 * acceleration)
@@ -98,7 +103,7 @@ def step(state: Floats, action: Floats) -> tuple[float, bool]:
     angle = angle - 2 * pi if angle >= 2 * pi else angle
     state[0], state[1], state[2], state[3] = angle, spin, position, speed
     crashed = (abs(position) + HALF_CART > WALL) | (abs(spin) > TOP_SPIN)
-    return (0.0 if crashed else abs(angle - pi) / pi), crashed
+    return (0.0 if crashed else abs(angle - pi) * (1 / pi)), crashed
 
 
 PENDULUM = Plant(

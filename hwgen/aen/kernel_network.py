@@ -1,0 +1,221 @@
+"""One step of many networks at once, one to a vector lane. It equals the golden model at every width.
+
+Up to 8 bits, values are bytes and sums fit 32 bits. Wider networks keep 32-bit values and long sums.
+Vectors exist only inside compiled code, so they are typed as Any.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hwgen.aen.activation import Table
+from hwgen.aen.network import Shape
+from hwgen.aen.population import Population
+from hwgen.core.simd import aligned_rows, has_avx512, add_byte_products, cast, gather, load, pack_bytes, permute, store, where
+
+NARROW_BITS = 8
+GUESS_BITS = 22
+
+
+class Guesses(NamedTuple):
+    """An exact sigmoid in tables small enough for AVX-512's registers, where look-ups cost a third as much.
+
+    One of 32 lines guesses the output or the code below it, and one threshold settles which.
+    """
+
+    line_bits: int
+    """Each line spans `2**line_bits` powers. Zero if this form is not in use."""
+    starts: Any
+    gradients: Any
+    thresholds: Any
+
+
+class Constants(NamedTuple):
+    """What all the networks of a run share: their shape and their activation table."""
+
+    inputs: int
+    genes: int
+    molecules: int
+    outputs: int
+    top: int
+    narrow: bool
+    shift: int
+    fraction_bits: int
+    guard_bits: int
+    reach: int
+    bases: Any
+    gradients: Any
+    guesses: Guesses
+
+
+class Networks(NamedTuple):
+    """Each array is indexed by item, then by lane."""
+
+    weights: Any
+    """By element and source, and zero where there is no connection. Four to a word if narrow."""
+    biases: Any
+    slopes: Any
+    identifiers: Any
+    output_proximities: Any
+    taps: Any
+    """By output and gene: 1 if they are connected."""
+    state: Any
+
+
+class Scratch(NamedTuple):
+    sources: Any
+    """The caller puts the inputs first."""
+    packed: Any
+    results: Any
+    suppressed: Any
+    outputs: Any
+
+
+def _activate_narrow(c: Constants, power: Any) -> Any:
+    position = min(max(power >> c.shift, -c.reach), c.reach - 1) + c.reach
+    g = c.guesses
+    if g.line_bits:
+        line, along = position >> g.line_bits, position & (1 << g.line_bits) - 1
+        guess = (permute(g.starts, line, 32) + permute(g.gradients, line, 32) * along) >> GUESS_BITS
+        return guess - (permute(g.thresholds, guess, 128) <= position)
+    base = gather(c.bases, position >> c.fraction_bits)
+    return (base + (position & (1 << c.fraction_bits) - 1)) >> c.fraction_bits
+
+
+def express_narrow(c: Constants, n: Networks, s: Scratch, first: int, end: int) -> None:
+    """The outputs of a range of genes or molecules, four sources to an instruction.
+
+    That instruction takes the sources unsigned, so each is raised by 128, and the bias takes that back.
+    """
+    words = s.packed.shape[0]
+    for k in range(words):
+        a, b = load(s.sources, 4 * k), load(s.sources, 4 * k + 1)
+        quad = pack_bytes(a, b, load(s.sources, 4 * k + 2), load(s.sources, 4 * k + 3))
+        store(s.packed, k, quad ^ 0x80808080)
+    for element in range(first, end):
+        total = load(n.biases, element)
+        for k in range(words):
+            total = add_byte_products(total, load(s.packed, k), load(n.weights, element * words + k))
+        store(s.results, element, _activate_narrow(c, total * load(n.slopes, element)))
+
+
+def express_wide(c: Constants, n: Networks, s: Scratch, first: int, end: int) -> None:
+    """A power has up to 103 bits. It is built in three limbs, and only its part above `c.shift` is kept."""
+    sources = c.inputs + c.genes
+    limb = min(c.shift // 2, 28)
+    mask = (1 << limb) - 1
+    for element in range(first, end):
+        term = load(n.biases, element)
+        low, high = term & mask, term >> limb
+        for k in range(sources):
+            term = cast(load(n.weights, element * sources + k), np.int64) * load(s.sources, k)
+            low, high = low + (term & mask), high + (term >> limb)
+        high = high + (low >> limb)
+        slope = cast(load(n.slopes, element), np.int64)
+        carry = (slope * (high & mask) + (slope * (low & mask) >> limb)) >> limb
+        shifted = (slope * (high >> limb) + carry) >> (c.shift - 2 * limb)
+        position = min(max(shifted, -c.reach), c.reach - 1) + c.reach
+        segment, fraction = position >> c.fraction_bits, position & (1 << c.fraction_bits) - 1
+        value = gather(c.bases, segment) + gather(c.gradients, segment) * fraction
+        store(s.results, element, value >> (c.fraction_bits + c.guard_bits))
+
+
+def step_networks(c: Constants, n: Networks, s: Scratch, express: Any) -> None:
+    """From the inputs in `s.sources` to `s.outputs`."""
+    zero = cast(0, n.state.dtype)
+    for gene in range(c.genes):
+        store(s.sources, c.inputs + gene, load(n.state, gene))
+    express(c, n, s, c.genes, c.genes + c.molecules)
+
+    for gene in range(c.genes):
+        identifier, suppressed = load(n.identifiers, gene), zero
+        for molecule in range(c.molecules):
+            centre = load(s.results, c.genes + molecule)
+            distance = max(identifier - centre, centre - identifier)
+            suppressed = suppressed | (distance <= load(n.output_proximities, molecule))
+        store(s.suppressed, gene, suppressed)
+        store(s.sources, c.inputs + gene, where(suppressed, 0, load(n.state, gene)))
+    express(c, n, s, 0, c.genes)
+
+    for gene in range(c.genes):
+        store(n.state, gene, where(load(s.suppressed, gene), load(n.state, gene), load(s.results, gene)))
+    for k in range(c.outputs):
+        code = zero
+        for gene in range(c.genes - 1, -1, -1):
+            heard = where(load(s.suppressed, gene), 0, load(n.taps, k * c.genes + gene))
+            code = where(heard, load(s.results, gene), code)
+        store(s.outputs, k, code)
+
+
+def _connected(c: Constants, population: Population, network: int, listener: int, source: int) -> Any:
+    distance = population.identifiers[network, source] - population.identifiers[network, c.inputs + listener]
+    return abs(distance) <= population.proximities[network, listener]
+
+
+def load_network(c: Constants, n: Networks, lane: int, population: Population, network: int) -> None:
+    processors = c.genes + c.molecules
+    words = n.weights.shape[0] // processors
+    for element in range(processors):
+        bias = population.offsets[network, element] * c.top
+        for k in range(c.inputs + c.genes):
+            weight = population.weights[network, element, k] * _connected(c, population, network, element, k)
+            if c.narrow:
+                word = element * words + (k >> 2), lane
+                n.weights[word] = (n.weights[word] if k & 3 else 0) | (weight & 0xFF) << 8 * (k & 3)
+                bias -= 128 * weight
+            else:
+                n.weights[element * words + k, lane] = weight
+        n.biases[element, lane] = bias
+        n.slopes[element, lane] = population.slopes[network, element]
+    for molecule in range(c.molecules):
+        n.output_proximities[molecule, lane] = population.output_proximities[network, molecule]
+    for gene in range(c.genes):
+        n.identifiers[gene, lane] = population.identifiers[network, c.inputs + gene]
+        n.state[gene, lane] = 0
+        for k in range(c.outputs):
+            n.taps[k * c.genes + gene, lane] = _connected(c, population, network, processors + k, c.inputs + gene)
+
+
+def allocate(shape: Shape) -> tuple[Networks, Scratch]:
+    narrow, words = shape.bits <= NARROW_BITS, -(-shape.sources // 4)
+    value, total = (np.int8, np.int32) if narrow else (np.int32, np.int64)
+    networks = Networks(
+        weights=aligned_rows(shape.processors * (words if narrow else shape.sources), np.int32),
+        biases=aligned_rows(shape.processors, total),
+        slopes=aligned_rows(shape.processors, value),
+        identifiers=aligned_rows(shape.genes, value),
+        output_proximities=aligned_rows(shape.molecules, value),
+        taps=aligned_rows(shape.outputs * shape.genes, value),
+        state=aligned_rows(shape.genes, value),
+    )
+    scratch = Scratch(
+        sources=aligned_rows(4 * words, value),
+        packed=aligned_rows(words, np.int32),
+        results=aligned_rows(shape.processors, value),
+        suppressed=aligned_rows(shape.genes, value),
+        outputs=aligned_rows(shape.outputs, value),
+    )
+    return networks, scratch
+
+
+def constants(shape: Shape) -> Constants:
+    table, narrow = shape.activation.table(shape.bits), shape.bits <= NARROW_BITS
+    sizes = shape.inputs, shape.genes, shape.molecules, shape.outputs, shape.top, narrow
+    form = table.shift, table.fraction_bits, table.guard_bits, table.reach
+    entries = (np.array(column, np.int32 if narrow else np.int64) for column in (table.bases, table.gradients))
+    return Constants(*sizes, *form, *entries, _guesses(table))
+
+
+def _guesses(table: Table) -> Guesses:
+    if not (table.thresholds and has_avx512()):
+        return Guesses(0, *np.zeros((3, 0), np.int32))
+    thresholds = np.array(table.thresholds) + table.reach
+    length = table.reach // 16
+    # The curve that the outputs round passes k - 1/2 at threshold k. Lines are fitted to that curve.
+    knees = np.concatenate([[0], thresholds - 0.5, [2 * table.reach]])
+    levels = np.concatenate([[0.25], np.arange(len(thresholds)) + 0.5, [len(thresholds) - 0.25]])
+    along = np.linspace(0, length - 1, 33)
+    gradients, starts = np.polyfit(along, np.interp(along[:, None] + length * np.arange(32), knees, levels), 1)
+    lines = np.rint(np.array([starts, gradients]) * (1 << GUESS_BITS)).astype(np.int32)
+    padded = np.pad(thresholds, (0, 128 - len(thresholds)), constant_values=2 * table.reach).astype(np.int32)
+    return Guesses(length.bit_length() - 1, lines[0], lines[1], padded)
