@@ -1,1 +1,45 @@
-"""x"""
+"""hwgen: small, verified FPGA hardware from a control task.
+
+Names are imported on first use, so that commands which need no Numba or Amaranth start quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hwgen.aen.activation import Lookup as Lookup
+    from hwgen.api.build import build as build
+    from hwgen.api.demo import demo as demo
+    from hwgen.api.doctor import doctor as doctor
+    from hwgen.api.evolve import evolve as evolve
+    from hwgen.api.info import info as info
+    from hwgen.api.kinds import load as load
+    from hwgen.api.kinds import register_kind as register_kind
+    from hwgen.api.verify import verify as verify
+    from hwgen.api.verilog import verilog as verilog
+    from hwgen.core.design import Design as Design
+    from hwgen.core.errors import HwgenError as HwgenError
+    from hwgen.core.errors import InputError as InputError
+    from hwgen.core.errors import RejectedError as RejectedError
+    from hwgen.core.errors import ToolError as ToolError
+    from hwgen.tasks.plant import Channel as Channel
+    from hwgen.tasks.plant import Plant as Plant
+
+_HOMES = {
+    **{verb: f"api.{verb}" for verb in ("build", "demo", "doctor", "evolve", "info", "verify", "verilog")},
+    **dict.fromkeys(("load", "register_kind"), "api.kinds"),
+    **dict.fromkeys(("HwgenError", "InputError", "RejectedError", "ToolError"), "core.errors"),
+    **dict.fromkeys(("Channel", "Plant"), "tasks.plant"),
+    "Design": "core.design",
+    "Lookup": "aen.activation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hwgen' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"hwgen.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -11,7 +11,18 @@ import numpy as np
 from hwgen.aen.activation import Table
 from hwgen.aen.network import Shape
 from hwgen.aen.population import Population
-from hwgen.core.simd import aligned_rows, has_avx512, add_byte_products, cast, gather, load, pack_bytes, permute, store, where
+from hwgen.core.simd import (
+    add_byte_products,
+    aligned_rows,
+    cast,
+    gather,
+    has_avx512,
+    load,
+    pack_bytes,
+    permute,
+    store,
+    where,
+)
 
 NARROW_BITS = 8
 GUESS_BITS = 22
@@ -88,7 +99,8 @@ def express_narrow(c: Constants, n: Networks, s: Scratch, first: int, end: int) 
     That instruction takes the sources unsigned, so each is raised by 128, and the bias takes that back.
     """
     words = s.packed.shape[0]
-    for k in range(words):
+    # The molecules come first in a step, and leave the inputs packed for the genes.
+    for k in range(0 if first or not c.molecules else c.inputs // 4, words):
         a, b = load(s.sources, 4 * k), load(s.sources, 4 * k + 1)
         quad = pack_bytes(a, b, load(s.sources, 4 * k + 2), load(s.sources, 4 * k + 3))
         store(s.packed, k, quad ^ 0x80808080)
@@ -173,7 +185,9 @@ def load_network(c: Constants, n: Networks, lane: int, population: Population, n
         n.identifiers[gene, lane] = population.identifiers[network, c.inputs + gene]
         n.state[gene, lane] = 0
         for k in range(c.outputs):
-            n.taps[k * c.genes + gene, lane] = _connected(c, population, network, processors + k, c.inputs + gene)
+            n.taps[k * c.genes + gene, lane] = _connected(
+                c, population, network, processors + k, c.inputs + gene
+            )
 
 
 def allocate(shape: Shape) -> tuple[Networks, Scratch]:
@@ -202,7 +216,9 @@ def constants(shape: Shape) -> Constants:
     table, narrow = shape.activation.table(shape.bits), shape.bits <= NARROW_BITS
     sizes = shape.inputs, shape.genes, shape.molecules, shape.outputs, shape.top, narrow
     form = table.shift, table.fraction_bits, table.guard_bits, table.reach
-    entries = (np.array(column, np.int32 if narrow else np.int64) for column in (table.bases, table.gradients))
+    entries = (
+        np.array(column, np.int32 if narrow else np.int64) for column in (table.bases, table.gradients)
+    )
     return Constants(*sizes, *form, *entries, _guesses(table))
 
 
@@ -215,7 +231,9 @@ def _guesses(table: Table) -> Guesses:
     knees = np.concatenate([[0], thresholds - 0.5, [2 * table.reach]])
     levels = np.concatenate([[0.25], np.arange(len(thresholds)) + 0.5, [len(thresholds) - 0.25]])
     along = np.linspace(0, length - 1, 33)
-    gradients, starts = np.polyfit(along, np.interp(along[:, None] + length * np.arange(32), knees, levels), 1)
+    gradients, starts = np.polyfit(
+        along, np.interp(along[:, None] + length * np.arange(32), knees, levels), 1
+    )
     lines = np.rint(np.array([starts, gradients]) * (1 << GUESS_BITS)).astype(np.int32)
     padded = np.pad(thresholds, (0, 128 - len(thresholds)), constant_values=2 * table.reach).astype(np.int32)
     return Guesses(length.bit_length() - 1, lines[0], lines[1], padded)

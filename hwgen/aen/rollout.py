@@ -1,7 +1,7 @@
 """Scores populations of networks on a plant, on several threads."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numba
 import numpy as np
@@ -26,7 +26,14 @@ def plant_ports(plant: Plant, shape: Shape) -> tuple[tuple[Port, ...], tuple[Por
     def port(channel: Channel, two_sided: bool) -> Port:
         zero = (channel.low + channel.high) / 2 if two_sided else channel.low
         scale = (channel.high - zero) / shape.top
-        return Port(name=channel.name, width=shape.bits, signed=True, scale=scale, offset=zero, integer=channel.integer)
+        return Port(
+            name=channel.name,
+            width=shape.bits,
+            signed=True,
+            scale=scale,
+            offset=zero,
+            integer=channel.integer,
+        )
 
     return tuple(port(c, c.low < 0) for c in plant.observations), tuple(port(c, False) for c in plant.actions)
 
@@ -54,14 +61,23 @@ class Rollout:
             output_units=np.array([port.unit for port in outputs]),
             output_rounds=np.array([port.integer for port in outputs]),
         )
-        self._lanes = [Lanes(*allocate(shape), self._plant.frame(), *aligned_rows(2, np.int64)) for _ in range(jobs)]
-        samples = self._constants, self._wiring, self._lanes[0], Encoding(shape).decode(np.zeros((1, Encoding(shape).size)))
+        self._lanes = [
+            Lanes(*allocate(shape), self._plant.frame(), *aligned_rows(2, np.int64)) for _ in range(jobs)
+        ]
+        samples = (
+            self._constants,
+            self._wiring,
+            self._lanes[0],
+            Encoding(shape).decode(np.zeros((1, Encoding(shape).size))),
+        )
         types = map(numba.typeof, (*samples, self._episodes(plant.starts(None, 1), 1)))
         self._kernel = compile_kernel(self._constants.narrow, *types)
         self._threads = ThreadPoolExecutor(jobs)
 
     def _episodes(self, starts: Floats, count: int) -> Episodes:
-        return Episodes(starts, self._length, np.zeros(count), np.zeros(count, np.int64), np.zeros(1, np.bool_))
+        return Episodes(
+            starts, self._length, np.zeros(count), np.zeros(count, np.int64), np.zeros(1, np.bool_)
+        )
 
     def __call__(self, population: Population, starts: Floats) -> Outcome:
         """Run every network from every start."""

@@ -28,6 +28,12 @@ class BeatFormat:
         self.slot_widths = [self.width] * len(padded) if framed else padded
         self.slot_offsets = [0] * len(padded) if framed else list(accumulate(padded[:-1], initial=0))
 
+    def padding(self) -> list[int]:
+        """For each beat of a step, a mask of the bits that carry no value."""
+        return [
+            (1 << self.width) - 1 - beat.data for beat in self.pack([(1 << p.width) - 1 for p in self.values])
+        ]
+
     def pack(self, values: Sequence[int]) -> list[Beat]:
         words = [
             wrap(int(value), width, signed=False) << offset

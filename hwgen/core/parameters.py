@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from hwgen.core.ports import wrap
 
@@ -30,3 +31,10 @@ class Image:
         for register in self.registers:
             for k, value in enumerate(register.values):
                 yield register.address + k, wrap(value, register.width, signed=False)
+
+    def __getitem__(self, name: str) -> Register:
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Register]:
+        return {register.name: register for register in self.registers}

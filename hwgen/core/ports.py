@@ -53,6 +53,15 @@ class Port(Record):
         """Such as `s3.4` (sign, 3 integer bits, 4 fractional) or `u0.8`."""
         return f"{'s' if self.signed else 'u'}{self.width - self.signed - self.frac}.{self.frac}"
 
+    @property
+    def formula(self) -> str:
+        """The user's value in terms of the raw code."""
+        return (
+            "code"
+            + (f" * {self.unit:.9g}" if self.unit != 1 else "")
+            + (f" + {self.offset:.9g}" if self.offset else "")
+        )
+
     def encode(self, value: float) -> int:
         """The nearest raw code, ties upward. Values past the format's range saturate."""
         if math.isnan(value):
@@ -77,7 +86,9 @@ def labels(ports: Sequence[Port]) -> list[str]:
 
 def check_count(values: Sequence[float], count: int) -> None:
     if len(values) != count:
-        raise InputError(f"A step was given {len(values)} values", f"Pass {count}, in the order of the inputs.")
+        raise InputError(
+            f"A step was given {len(values)} values", f"Pass {count}, in the order of the inputs."
+        )
 
 
 def check_raw(values: Sequence[int], ports: Sequence[Port]) -> None:

@@ -60,7 +60,9 @@ def _split(builder: Any, vector: Any) -> list[Any]:
 def _join(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         lanes = list(range(2 * parts[0].type.count))
-        parts = [_shuffle(builder, low, lanes, high) for low, high in zip(parts[::2], parts[1::2], strict=True)]
+        parts = [
+            _shuffle(builder, low, lanes, high) for low, high in zip(parts[::2], parts[1::2], strict=True)
+        ]
     return parts[0]
 
 
@@ -126,7 +128,9 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         condition = builder.icmp_signed("!=", arguments[0], ir.Constant(arguments[0].type, None))
-        return builder.select(condition, _as_vector(context, builder, arguments[1], chosen, other), arguments[2])
+        return builder.select(
+            condition, _as_vector(context, builder, arguments[1], chosen, other), arguments[2]
+        )
 
     return other(mask, chosen, other), emit
 
@@ -158,7 +162,10 @@ def permute(_: Any, table: Any, indices: Any, size: Any) -> Any:
 
         def look(index: Any, first: int, count: int) -> Any:
             if count == 32:
-                low, high = (builder.load(builder.gep(rows, [ir.IntType(32)(first // 16 + k)]), align=1) for k in (0, 1))
+                low, high = (
+                    builder.load(builder.gep(rows, [ir.IntType(32)(first // 16 + k)]), align=1)
+                    for k in (0, 1)
+                )
                 return builder.call(pick, [low, index, high])
             half = count // 2
             upper = builder.icmp_signed(">=", index, ir.Constant(_WORDS, first + half))
@@ -192,12 +199,18 @@ def add_byte_products(_: Any, total: Any, unsigned: Any, signed: Any) -> Any:
             kind = ir.FunctionType(_WORDS, [_WORDS, octets, octets])
             vnni = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpdpbusd.512")
             parts = zip(*(_split(builder, argument) for argument in arguments), strict=True)
-            return _join(builder, [builder.call(vnni, [t, *(builder.bitcast(f, octets) for f in pair)]) for t, *pair in parts])
+            return _join(
+                builder,
+                [builder.call(vnni, [t, *(builder.bitcast(f, octets) for f in pair)]) for t, *pair in parts],
+            )
         halves, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
         result, left, right = arguments[0], *(builder.bitcast(a, halves) for a in arguments[1:])
         eight = ir.Constant(halves, 8)
         for lift in (ir.Constant(halves, 0), eight):
-            factors = builder.lshr(builder.shl(left, lift), eight), builder.ashr(builder.shl(right, lift), eight)
+            factors = (
+                builder.lshr(builder.shl(left, lift), eight),
+                builder.ashr(builder.shl(right, lift), eight),
+            )
             products = builder.mul(*(builder.sext(factor, wide) for factor in factors))
             pairs = (_shuffle(builder, products, list(range(k, 2 * WIDTH, 2))) for k in (0, 1))
             result = builder.add(result, builder.add(*pairs))

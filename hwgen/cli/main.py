@@ -1,0 +1,63 @@
+"""The entry point: every verb, and the one place where errors become exit statuses."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from hwgen.cli import build, demo, doctor, evolve, info, verify, verilog
+from hwgen.cli.common import INTERRUPTED
+from hwgen.core.errors import HwgenError
+
+app = typer.Typer(
+    add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+)
+for verb in (demo.demo, evolve.evolve, info.info, verilog.verilog, verify.verify, build.build, doctor.doctor):
+    app.command()(verb)
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Evolve small integer controllers and turn them into verified FPGA hardware.
+
+    Start with `hwgen demo`. Exit status: 0 done, 1 the answer is no, 2 bad input or a missing tool.
+    """
+    if version:
+        import importlib.metadata
+
+        print(f"hwgen {importlib.metadata.version('hwgen')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit status."""
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("hwgen", list(arguments)) as context:
+            command.invoke(context)
+        return 0
+    except typer.Exit as leaving:
+        return leaving.exit_code
+    except HwgenError as error:
+        message, status = str(error), error.exit_status
+    except typer.TyperException as error:
+        verb = f"{arguments[0]} " if arguments[0] in getattr(command, "commands", ()) else ""
+        message, status = f"{error.format_message()} See `hwgen {verb}--help`.", 2
+    except OSError as error:
+        message, status = f"{error}. Check the path, its permissions and the free space.", 2
+    except KeyboardInterrupt as interrupt:
+        message, status = f"Interrupted. {interrupt}".strip(), INTERRUPTED
+    print(f"hwgen: {message}", file=sys.stderr)
+    if "--json" in arguments:
+        print(json.dumps({"error": message}))
+    return status
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
