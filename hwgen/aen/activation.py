@@ -52,9 +52,7 @@ class Table:
     def __call__(self, power: int) -> int:
         position = min(max(power >> self.shift, -self.reach), self.reach - 1) + self.reach
         segment, fraction = divmod(position, 1 << self.fraction_bits)
-        return (self.bases[segment] + self.gradients[segment] * fraction) >> (
-            self.fraction_bits + self.guard_bits
-        )
+        return (self.bases[segment] + self.gradients[segment] * fraction) >> (self.fraction_bits + self.guard_bits)
 
 
 class Sigmoid(Record):

@@ -32,8 +32,7 @@ class NetworkDesign(Design):
 
         def ports(prefix: str, count: int) -> tuple[Port, ...]:
             return tuple(
-                Port(name=f"{prefix}{k}", width=shape.bits, signed=True, scale=1 / shape.top)
-                for k in range(count)
+                Port(name=f"{prefix}{k}", width=shape.bits, signed=True, scale=1 / shape.top) for k in range(count)
             )
 
         return cls(inputs=ports("x", shape.inputs), outputs=ports("y", shape.outputs), network=network)
@@ -43,10 +42,7 @@ class NetworkDesign(Design):
         shape = self.network.shape
         if (len(self.inputs), len(self.outputs)) != (shape.inputs, shape.outputs):
             raise ValueError("the network needs one port for each input and output element")
-        if any(
-            (port.width, port.signed, port.shape) != (shape.bits, True, ())
-            for port in self.inputs + self.outputs
-        ):
+        if any((port.width, port.signed, port.shape) != (shape.bits, True, ()) for port in self.inputs + self.outputs):
             raise ValueError(f"the network's ports must be single signed values of {shape.bits} bits")
         return self
 

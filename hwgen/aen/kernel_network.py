@@ -41,6 +41,9 @@ class Guesses(NamedTuple):
     thresholds: Any
 
 
+_NO_GUESSES = Guesses(0, *np.zeros((3, 0), np.int32))
+
+
 class Constants(NamedTuple):
     """What all the networks of a run share: their shape and their activation table."""
 
@@ -185,9 +188,7 @@ def load_network(c: Constants, n: Networks, lane: int, population: Population, n
         n.identifiers[gene, lane] = population.identifiers[network, c.inputs + gene]
         n.state[gene, lane] = 0
         for k in range(c.outputs):
-            n.taps[k * c.genes + gene, lane] = _connected(
-                c, population, network, processors + k, c.inputs + gene
-            )
+            n.taps[k * c.genes + gene, lane] = _connected(c, population, network, processors + k, c.inputs + gene)
 
 
 def allocate(shape: Shape) -> tuple[Networks, Scratch]:
@@ -216,24 +217,20 @@ def constants(shape: Shape) -> Constants:
     table, narrow = shape.activation.table(shape.bits), shape.bits <= NARROW_BITS
     sizes = shape.inputs, shape.genes, shape.molecules, shape.outputs, shape.top, narrow
     form = table.shift, table.fraction_bits, table.guard_bits, table.reach
-    entries = (
-        np.array(column, np.int32 if narrow else np.int64) for column in (table.bases, table.gradients)
+    bases, gradients = np.array([table.bases, table.gradients], np.int32 if narrow else np.int64)
+    return Constants(
+        *sizes, *form, bases, gradients, guesses(table) if table.thresholds and has_avx512() else _NO_GUESSES
     )
-    return Constants(*sizes, *form, *entries, _guesses(table))
 
 
-def _guesses(table: Table) -> Guesses:
-    if not (table.thresholds and has_avx512()):
-        return Guesses(0, *np.zeros((3, 0), np.int32))
+def guesses(table: Table) -> Guesses:
     thresholds = np.array(table.thresholds) + table.reach
     length = table.reach // 16
     # The curve that the outputs round passes k - 1/2 at threshold k. Lines are fitted to that curve.
     knees = np.concatenate([[0], thresholds - 0.5, [2 * table.reach]])
     levels = np.concatenate([[0.25], np.arange(len(thresholds)) + 0.5, [len(thresholds) - 0.25]])
     along = np.linspace(0, length - 1, 33)
-    gradients, starts = np.polyfit(
-        along, np.interp(along[:, None] + length * np.arange(32), knees, levels), 1
-    )
+    gradients, starts = np.polyfit(along, np.interp(along[:, None] + length * np.arange(32), knees, levels), 1)
     lines = np.rint(np.array([starts, gradients]) * (1 << GUESS_BITS)).astype(np.int32)
     padded = np.pad(thresholds, (0, 128 - len(thresholds)), constant_values=2 * table.reach).astype(np.int32)
     return Guesses(length.bit_length() - 1, lines[0], lines[1], padded)

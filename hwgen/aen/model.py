@@ -15,9 +15,7 @@ class Model:
         self._genes = [(gene, network.connections(gene)) for gene in network.genes]
         self._molecules = [(molecule, network.connections(molecule)) for molecule in network.molecules]
         first_gene = len(network.inputs)
-        self._outputs = [
-            [k - first_gene for k in network.connections(o) if k >= first_gene] for o in network.outputs
-        ]
+        self._outputs = [[k - first_gene for k in network.connections(o) if k >= first_gene] for o in network.outputs]
         self.reset()
 
     def reset(self) -> None:
@@ -28,8 +26,7 @@ class Model:
         sources = [*inputs, *self.state]
         silenced = [(self._express(m, links, sources), m.output_proximity) for m, links in self._molecules]
         self.active = [
-            all(abs(gene.identifier - centre) > reach for centre, reach in silenced)
-            for gene in self.network.genes
+            all(abs(gene.identifier - centre) > reach for centre, reach in silenced) for gene in self.network.genes
         ]
         sources = [*inputs, *(value if on else 0 for value, on in zip(self.state, self.active, strict=True))]
         for k, (gene, links) in enumerate(self._genes):

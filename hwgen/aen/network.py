@@ -103,6 +103,4 @@ class Network(Record):
     def connections(self, element: Output) -> list[int]:
         """The sources whose identifiers lie within an element's proximity."""
         sources = (*self.inputs, *self.genes)
-        return [
-            k for k, s in enumerate(sources) if abs(s.identifier - element.identifier) <= element.proximity
-        ]
+        return [k for k, s in enumerate(sources) if abs(s.identifier - element.identifier) <= element.proximity]

@@ -13,9 +13,7 @@ class ControlProblem:
     Without, every episode has the plant's fixed start.
     """
 
-    def __init__(
-        self, encoding: Encoding, plant: Plant, rollout: Rollout, trial_starts: Floats | None
-    ) -> None:
+    def __init__(self, encoding: Encoding, plant: Plant, rollout: Rollout, trial_starts: Floats | None) -> None:
         self._encoding, self._plant, self._rollout, self._trial_starts = (
             encoding,
             plant,
@@ -56,7 +54,5 @@ def first_guess(encoding: Encoding) -> tuple[Floats, Floats]:
     mean[parts["offsets"]][shape.genes :] = 0.0
     spread[parts["offsets"]] = spread[parts["weights"]] = 0.06
     # Strong feedback among the genes that no output reads only adds noise at first.
-    spread[parts["weights"]].reshape(shape.processors, -1)[
-        np.flatnonzero(~np.isin(genes, taps)), shape.inputs :
-    ] /= 4
+    spread[parts["weights"]].reshape(shape.processors, -1)[np.flatnonzero(~np.isin(genes, taps)), shape.inputs :] /= 4
     return mean, spread

@@ -23,16 +23,12 @@ def image(network: Network) -> Image:
         "molecule": network.molecules,
         "output": network.outputs,
     }
-    elements = [
-        (f"{group}_{k}", dict(element)) for group in groups for k, element in enumerate(groups[group])
-    ]
+    elements = [(f"{group}_{k}", dict(element)) for group in groups for k, element in enumerate(groups[group])]
     registers = []
     for row, (name, values) in enumerate(elements[shape.inputs : shape.inputs + shape.processors]):
         address = row << row_bits(shape)
         registers.append(Register(f"{name}.weights", address, shape.bits, True, values["weights"]))
-        registers.append(
-            Register(f"{name}.offset", address + shape.sources, shape.bits, True, (values["offset"],))
-        )
+        registers.append(Register(f"{name}.offset", address + shape.sources, shape.bits, True, (values["offset"],)))
     for k, (name, values) in enumerate(elements):
         for address, field in enumerate(FIELDS, (shape.processors << row_bits(shape)) + len(FIELDS) * k):
             if field in values:

@@ -61,9 +61,7 @@ class Rollout:
             output_units=np.array([port.unit for port in outputs]),
             output_rounds=np.array([port.integer for port in outputs]),
         )
-        self._lanes = [
-            Lanes(*allocate(shape), self._plant.frame(), *aligned_rows(2, np.int64)) for _ in range(jobs)
-        ]
+        self._lanes = [Lanes(*allocate(shape), self._plant.frame(), *aligned_rows(2, np.int64)) for _ in range(jobs)]
         samples = (
             self._constants,
             self._wiring,
@@ -75,9 +73,7 @@ class Rollout:
         self._threads = ThreadPoolExecutor(jobs)
 
     def _episodes(self, starts: Floats, count: int) -> Episodes:
-        return Episodes(
-            starts, self._length, np.zeros(count), np.zeros(count, np.int64), np.zeros(1, np.bool_)
-        )
+        return Episodes(starts, self._length, np.zeros(count), np.zeros(count, np.int64), np.zeros(1, np.bool_))
 
     def __call__(self, population: Population, starts: Floats) -> Outcome:
         """Run every network from every start."""

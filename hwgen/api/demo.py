@@ -55,17 +55,17 @@ def demo(
     tools = [bundled("yosys", progress), *(synthesis_tool(name, progress) for name in BUNDLED)]
     path, plot = folder / "pendulum.json", folder / "pendulum.png"
 
-    with background(lambda: [tool.prepare() for tool in tools]):
-        evolved = evolve(
-            PENDULUM, output=path, seed=seed, jobs=jobs, evaluations=evaluations, progress=progress
-        )
+    def prepare_tools() -> None:
+        for tool in tools:
+            tool.prepare()
+
+    with background(prepare_tools):
+        evolved = evolve(PENDULUM, output=path, seed=seed, jobs=jobs, evaluations=evaluations, progress=progress)
         if evolved.interrupted:
             raise KeyboardInterrupt(f"The best design so far is in {evolved.path}.")
     with background(lambda: build(path, board, folder, progress=progress)) as building:
         exported = verilog(path, folder, progress=progress)
-        checked = verify(
-            path, verilog=exported.verilog, arch=exported.architecture, seed=seed, progress=progress
-        )
+        checked = verify(path, verilog=exported.verilog, arch=exported.architecture, seed=seed, progress=progress)
         if checked.mismatch:
             raise RejectedError(str(checked.mismatch), f"Run `hwgen verify {path} --waves` for a trace.")
         assert checked.episode is not None

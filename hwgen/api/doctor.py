@@ -39,8 +39,7 @@ def doctor(*, install: bool = False, progress: Progress = SILENT) -> Diagnosis:
     cocotb = "verify under cocotb"
     checks = [(name, version(partial(synthesis_tool, name)), "build") for name in BUNDLED]
     checks += [
-        (name, version(partial(system_tool, name)), "verify" if name == "g++" else cocotb)
-        for name in verilator.NEEDS
+        (name, version(partial(system_tool, name)), "verify" if name == "g++" else cocotb) for name in verilator.NEEDS
     ]
     checks += [("verilator", version(verilator.find), cocotb), ("libpython", cocotb_build.libpython, cocotb)]
     checks += [("cache", lambda: str(cache.folder("tools").parent), "verilog, verify and build")]

@@ -67,9 +67,7 @@ def evolve(
     Ctrl-C returns the best so far. That never replaces an existing file: it is written beside it.
     """
     plant = find_task(task)
-    shape = Shape(
-        bits, len(plant.observations), genes, molecules, len(plant.actions), activation or Sigmoid()
-    )
+    shape = Shape(bits, len(plant.observations), genes, molecules, len(plant.actions), activation or Sigmoid())
     if starts not in ("fixed", "random"):
         raise InputError(f"There are no {starts!r} starts", "Choose from: fixed, random.")
     jobs = _cores() if jobs is None else jobs
@@ -89,9 +87,7 @@ def evolve(
         trial_starts = plant.starts(random_stream(seed, _TRIAL_STREAM), settings.trials) if noisy else None
         problem = ControlProblem(encoding, plant, rollout, trial_starts)
         began = perf_counter()
-        result = search(
-            settings.make_optimizer(*first_guess(encoding)), problem, settings.generations, seed, progress
-        )
+        result = search(settings.make_optimizer(*first_guess(encoding)), problem, settings.generations, seed, progress)
         seconds = perf_counter() - began
         best = encoding.decode(result.champion.genome[None])
         holdout = rollout(best, plant.starts(random_stream(seed, _HOLDOUT_STREAM), HOLDOUT_STARTS))
@@ -105,9 +101,7 @@ def evolve(
         "starts": starts,
         "seed": seed,
     }
-    command = " ".join(
-        ["hwgen evolve", plant.name, *(f"--{name} {value}" for name, value in options.items())]
-    )
+    command = " ".join(["hwgen evolve", plant.name, *(f"--{name} {value}" for name, value in options.items())])
     scores = {
         "holdout_fitness": holdout_fitness,
         "fitness": fitness,
@@ -118,9 +112,7 @@ def evolve(
         command=command + "  # interrupted" * result.interrupted, seed=seed, task=plant.name, scores=scores
     )
     inputs, outputs = plant_ports(plant, shape)
-    design = NetworkDesign(
-        provenance=provenance, inputs=inputs, outputs=outputs, network=best.network(shape, 0)
-    )
+    design = NetworkDesign(provenance=provenance, inputs=inputs, outputs=outputs, network=best.network(shape, 0))
     if path:
         path = _unused(path) if result.interrupted else path
         design.save(path)

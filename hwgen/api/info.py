@@ -24,6 +24,4 @@ class Info:
 def info(design: Design | PathLike) -> Info:
     """Describe a design."""
     d, _ = resolve(design)
-    return Info(
-        d.kind, d.describe(), d.shape_id, d.parameter_id, d.inputs, d.outputs, d.architectures(), d.provenance
-    )
+    return Info(d.kind, d.describe(), d.shape_id, d.parameter_id, d.inputs, d.outputs, d.architectures(), d.provenance)

@@ -69,9 +69,7 @@ def verify(
     has_bus, architecture, engine = wants_bus(bus), design.architecture(arch), choose_simulator(simulator)
     plant = task_of(design) if task is None else find_task(task)
     if plant and not drives(design, plant):
-        raise InputError(
-            f"The design's ports do not suit the task {plant.name}", "Give the task it was made for."
-        )
+        raise InputError(f"The design's ports do not suit the task {plant.name}", "Give the task it was made for.")
     if waves is not None:
         require_writable(Path(waves))
 
@@ -89,9 +87,7 @@ def verify(
     def closed_loop(runner: Runner) -> None:
         nonlocal episode
         assert plant is not None
-        episode = run_episode(
-            plant, Policy(design, runner), plant.starts(random_stream(seed, _VERIFY_STREAM), 1)[0]
-        )
+        episode = run_episode(plant, Policy(design, runner), plant.starts(random_stream(seed, _VERIFY_STREAM), 1)[0])
 
     def everything(both: Lockstep) -> None:
         check(both, steps, seed, promised, closed_loop if plant else None)
@@ -100,9 +96,7 @@ def verify(
         with both.run("random"):
             both.batch(next(iter(design.stimuli(Random(seed), steps).values()))[:_TRACED_STEPS])
 
-    def attempt(
-        title: str, runs: Callable[[Lockstep], None], trace: Path | None
-    ) -> tuple[Lockstep, Mismatch | None]:
+    def attempt(title: str, runs: Callable[[Lockstep], None], trace: Path | None) -> tuple[Lockstep, Mismatch | None]:
         with progress.stage(title) as stage, Simulation(bench, seed, trace) as simulation:
             both = Lockstep(simulation, stage)
             try:

@@ -41,7 +41,7 @@ class _Bars(Progress):
     def stage(self, title: str, total: float | None = None) -> Iterator[Stage]:
         bar = _Bar(self._display, title, total)
         yield bar
-        self._display.update(bar.task, total=1, completed=1, **({} if total else {"note": ""}))
+        self._display.update(bar.task, total=1, completed=1)
 
 
 @contextmanager
@@ -53,8 +53,6 @@ def bars() -> Iterator[Progress]:
         rich.progress.TimeElapsedColumn(),
         rich.progress.TextColumn("{task.fields[note]}", markup=False),
     )
-    display = rich.progress.Progress(
-        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False
-    )
+    display = rich.progress.Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False)
     with display:
         yield _Bars(display)

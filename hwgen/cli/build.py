@@ -4,9 +4,7 @@ import hwgen
 from hwgen.cli.common import BUILD, Arch, Board, DesignFile, Folder, Json, progress, show
 
 
-def build(
-    design: DesignFile, board: Board, output: Folder = BUILD, arch: Arch = None, json: Json = False
-) -> None:
+def build(design: DesignFile, board: Board, output: Folder = BUILD, arch: Arch = None, json: Json = False) -> None:
     """Build a bitstream for a board.
 
     \b

@@ -15,9 +15,7 @@ DesignFile = Annotated[Path, typer.Argument(metavar="DESIGN", help="A design fil
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-Jobs = Annotated[
-    int | None, typer.Option(help="Threads; the result does not depend on it. [default: all cores]")
-]
+Jobs = Annotated[int | None, typer.Option(help="Threads; the result does not depend on it. [default: all cores]")]
 Evaluations = Annotated[int | None, typer.Option(help="The most episodes to run.")]
 Arch = Annotated[str | None, typer.Option(help="The architecture; `hwgen info` lists them.")]
 Bus = Annotated[str, typer.Option(help="none, or axi-lite to load parameters and step from a processor.")]

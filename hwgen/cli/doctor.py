@@ -9,9 +9,7 @@ from hwgen.cli.common import Json, progress, show
 
 
 def doctor(
-    install: Annotated[
-        bool, Option("--install", help="Bring Verilator from conda-forge into the cache.")
-    ] = False,
+    install: Annotated[bool, Option("--install", help="Bring Verilator from conda-forge into the cache.")] = False,
     json: Json = False,
 ) -> None:
     """Say which tools are missing, and how to get them."""

@@ -11,9 +11,7 @@ from hwgen.cli.common import BUILD, INTERRUPTED, Evaluations, Jobs, Json, Seed, 
 
 def evolve(
     task: Annotated[str, Argument(help="The task: pendulum.")],
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="The design file. [default: build/TASK.json]")
-    ] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="The design file. [default: build/TASK.json]")] = None,
     bits: Annotated[int, Option(help="The width of every value, from 4 to 32.")] = 8,
     genes: Annotated[int, Option(help="The number of genes.")] = 12,
     molecules: Annotated[int, Option(help="The number of epigenetic molecules; 0 is allowed.")] = 3,

@@ -17,8 +17,7 @@ def info(design: DesignFile, json: Json = False) -> None:
     rows = [("Kind", r.kind), *((name.capitalize(), str(value)) for name, value in r.details.items())]
     rows += [*_ports("Inputs", r.inputs), *_ports("Outputs", r.outputs)]
     rows += [
-        ("Architecture", f"{a.name}: latency {a.latency} cycles, a step every {a.interval}")
-        for a in r.architectures
+        ("Architecture", f"{a.name}: latency {a.latency} cycles, a step every {a.interval}") for a in r.architectures
     ]
     rows += [("Identity", f"shape {r.shape_id}, parameters {r.parameter_id}")]
     rows += [("Made by", r.provenance.command)] * bool(r.provenance.command)

@@ -10,9 +10,7 @@ from hwgen.cli import build, demo, doctor, evolve, info, verify, verilog
 from hwgen.cli.common import INTERRUPTED
 from hwgen.core.errors import HwgenError
 
-app = typer.Typer(
-    add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
-)
+app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 for verb in (demo.demo, evolve.evolve, info.info, verilog.verilog, verify.verify, build.build, doctor.doctor):
     app.command()(verb)
 

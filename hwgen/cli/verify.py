@@ -17,9 +17,7 @@ def verify(
     bus: Bus = "none",
     simulator: Annotated[str, Option(help="auto, verilator (with cocotb) or cxxrtl.")] = "auto",
     steps: Annotated[int, Option(help="Steps in each of the random and extreme runs.")] = 500,
-    waves: Annotated[
-        bool, Option("--waves", help="Write a VCD trace that ends at the first mismatch.")
-    ] = False,
+    waves: Annotated[bool, Option("--waves", help="Write a VCD trace that ends at the first mismatch.")] = False,
     output: Folder = BUILD,
     seed: Seed = 0,
     json: Json = False,

@@ -30,9 +30,7 @@ class BeatFormat:
 
     def padding(self) -> list[int]:
         """For each beat of a step, a mask of the bits that carry no value."""
-        return [
-            (1 << self.width) - 1 - beat.data for beat in self.pack([(1 << p.width) - 1 for p in self.values])
-        ]
+        return [(1 << self.width) - 1 - beat.data for beat in self.pack([(1 << p.width) - 1 for p in self.values])]
 
     def pack(self, values: Sequence[int]) -> list[Beat]:
         words = [

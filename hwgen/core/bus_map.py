@@ -43,15 +43,11 @@ class BusMap:
         image = design.image()
         inputs, outputs = (-(-f.width // 32) for f in (design.input_format, design.output_format))
         self.shape_id = Block("SHAPE_ID", 0x00, 2, "r", "Equal for designs that load into each other's cores")
-        self.parameter_id = Block(
-            "PARAMETER_ID", 0x08, 2, "rw" if image else "r", "Identifies the parameters"
-        )
+        self.parameter_id = Block("PARAMETER_ID", 0x08, 2, "rw" if image else "r", "Identifies the parameters")
         self.control = Block("CONTROL", 0x10, 1, "w", "Commands; reads as 0")
         self.status = Block("STATUS", 0x14, 1, "r", "Flags")
         self.input = Block("INPUT", 0x20, inputs, "rw", "One input beat, packed like s_axis_tdata")
-        self.output = Block(
-            "OUTPUT", 0x20 + 4 * inputs, outputs, "r", "One output beat, packed like m_axis_tdata"
-        )
+        self.output = Block("OUTPUT", 0x20 + 4 * inputs, outputs, "r", "One output beat, packed like m_axis_tdata")
         self.blocks = [self.shape_id, self.parameter_id, self.control, self.status, self.input, self.output]
         # Parameters fill the upper half of the address space, so that one address bit selects them.
         half = max((self.output.addresses[-1]).bit_length(), 2 + (image.address_width if image else 0), 11)

@@ -86,9 +86,7 @@ def labels(ports: Sequence[Port]) -> list[str]:
 
 def check_count(values: Sequence[float], count: int) -> None:
     if len(values) != count:
-        raise InputError(
-            f"A step was given {len(values)} values", f"Pass {count}, in the order of the inputs."
-        )
+        raise InputError(f"A step was given {len(values)} values", f"Pass {count}, in the order of the inputs.")
 
 
 def check_raw(values: Sequence[int], ports: Sequence[Port]) -> None:

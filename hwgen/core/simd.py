@@ -60,9 +60,7 @@ def _split(builder: Any, vector: Any) -> list[Any]:
 def _join(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         lanes = list(range(2 * parts[0].type.count))
-        parts = [
-            _shuffle(builder, low, lanes, high) for low, high in zip(parts[::2], parts[1::2], strict=True)
-        ]
+        parts = [_shuffle(builder, low, lanes, high) for low, high in zip(parts[::2], parts[1::2], strict=True)]
     return parts[0]
 
 
@@ -128,9 +126,7 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         condition = builder.icmp_signed("!=", arguments[0], ir.Constant(arguments[0].type, None))
-        return builder.select(
-            condition, _as_vector(context, builder, arguments[1], chosen, other), arguments[2]
-        )
+        return builder.select(condition, _as_vector(context, builder, arguments[1], chosen, other), arguments[2])
 
     return other(mask, chosen, other), emit
 
@@ -163,8 +159,7 @@ def permute(_: Any, table: Any, indices: Any, size: Any) -> Any:
         def look(index: Any, first: int, count: int) -> Any:
             if count == 32:
                 low, high = (
-                    builder.load(builder.gep(rows, [ir.IntType(32)(first // 16 + k)]), align=1)
-                    for k in (0, 1)
+                    builder.load(builder.gep(rows, [ir.IntType(32)(first // 16 + k)]), align=1) for k in (0, 1)
                 )
                 return builder.call(pick, [low, index, high])
             half = count // 2

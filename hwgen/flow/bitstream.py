@@ -67,8 +67,7 @@ def build(design: Design, architecture: str, board: Board, progress: Progress) -
     top = BoardTop(design, architecture, board.baud)
     plan = platform.prepare(top, "top", emit_src=False, nextpnr_opts=options, synth_opts=family.synth_options)
     commands = [
-        (synthesis_tool(name, progress), rest)
-        for name, *rest in json.loads(plan.files["build_top.json"])["commands"]
+        (synthesis_tool(name, progress), rest) for name, *rest in json.loads(plan.files["build_top.json"])["commands"]
     ]
     cached = True
 
@@ -91,7 +90,7 @@ def build(design: Design, architecture: str, board: Board, progress: Progress) -
     fmax = min(clock["achieved"] for clock in report["fmax"].values())
     clock_mhz = platform.default_clk_frequency / 1e6
     if fmax < clock_mhz:
-        cause = f"Timing is missed on {board.name}: nextpnr estimates {fmax:.1f} MHz, and the clock is {clock_mhz:g} MHz"
+        cause = f"Timing is missed on {board.name}: nextpnr estimates {fmax:.1f} MHz for a clock of {clock_mhz:g} MHz"
         raise RejectedError(cause, "Use narrower values or another architecture.")
     resources = {name: report["utilization"][cell]["used"] for name, cell in family.cells.items()}
     return Bitstream(entry / f"top{family.suffix}", resources, round(fmax, 2), clock_mhz, cached)
@@ -100,8 +99,6 @@ def build(design: Design, architecture: str, board: Board, progress: Progress) -
 def _reject_if_too_large(log: Path, board: Board) -> None:
     names = {cell: name for name, cell in FAMILIES[board.family].cells.items()}
     usage = re.findall(r"(\w+): +(\d+)/ *(\d+)", log.read_text() if log.exists() else "")
-    if short := [
-        f"{used} {names.get(cell, cell)} of {has}" for cell, used, has in usage if int(used) > int(has)
-    ]:
+    if short := [f"{used} {names.get(cell, cell)} of {has}" for cell, used, has in usage if int(used) > int(has)]:
         cause = f"The design does not fit {board.name}: it needs {' and '.join(short)}"
         raise RejectedError(cause, "Make it smaller or narrower.") from None

@@ -36,9 +36,7 @@ class ToolFailure(ToolError):
     def __init__(self, name: str, output: str) -> None:
         lines = [line.strip() for line in output.splitlines() if line.strip()] or ["it printed nothing"]
         self.output = output
-        self.line = next((line for line in lines if re.search(r"\berror\b", line, re.IGNORECASE)), lines[-1])[
-            :300
-        ]
+        self.line = next((line for line in lines if re.search(r"\berror\b", line, re.IGNORECASE)), lines[-1])[:300]
         log = cache.folder("logs") / f"{name}.log"
         log.write_text(output)
         super().__init__(f"{name} failed: {self.line}", f"Its whole output is in {log}.")
@@ -133,9 +131,7 @@ def synthesis_tool(name: str, progress: Progress = SILENT) -> Tool:
     if not (choice := os.environ.get(variable)):
         return bundled(name, progress)
     if not (path := shutil.which(choice)):
-        raise ToolError(
-            f"{variable} names {choice}, which is not a program", f"Unset it to use the bundled {name}."
-        )
+        raise ToolError(f"{variable} names {choice}, which is not a program", f"Unset it to use the bundled {name}.")
     return Tool(name, (str(Path(path).absolute()),))
 
 

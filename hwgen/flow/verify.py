@@ -92,9 +92,7 @@ class Lockstep(Runner):
         for label, expected, actual in zip(self._labels, self.model.step(inputs), outputs, strict=True):
             if actual != expected:
                 problem = f"{label} is {actual} in the Verilog and {expected} in the model"
-                raise MismatchFound(
-                    Mismatch(self._run, self.steps[self._run], problem, label, expected, actual)
-                )
+                raise MismatchFound(Mismatch(self._run, self.steps[self._run], problem, label, expected, actual))
         self.steps[self._run] += 1
         self._stage.update(note=f"{self._run}: {self.steps[self._run]} steps equal")
 
@@ -120,9 +118,7 @@ def check(
     with both.run("full-speed", stalls=False):
         both.batch(some(max(steps // 4, 2)))
         if promised and (both.latency > promised.latency or both.interval > promised.interval):
-            raise ProtocolFault(
-                f"latency {both.latency} or interval {both.interval} exceeds the design's figure"
-            )
+            raise ProtocolFault(f"latency {both.latency} or interval {both.interval} exceeds the design's figure")
     with both.run("reset"):
         longest = (promised.interval if promised else simulation.span) + 2
         for _ in range(min(steps, _RESETS)):
@@ -140,9 +136,7 @@ def _check_bus(both: Lockstep, rng: Random, some: Callable[[], Rows]) -> None:
     simulation, design = both.simulation, both.simulation.design
     with both.run("bus"):
         if simulation.identity() != (design.shape_id, design.parameter_id):
-            raise ProtocolFault(
-                f"the bus reports the IDs {' and '.join(simulation.identity())}, not this design's"
-            )
+            raise ProtocolFault(f"the bus reports the IDs {' and '.join(simulation.identity())}, not this design's")
         for row in some()[:8]:
             both.compare(row, simulation.step_over_bus(row))
             both.step(row)

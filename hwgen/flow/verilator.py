@@ -34,9 +34,7 @@ def find() -> Tool:
             number = None
         if number and float(number[0]) >= float(OLDEST):
             return tool
-        cause = (
-            f"{path} is version {number[0]}, and cocotb needs {OLDEST}" if number else f"{path} does not run"
-        )
+        cause = f"{path} is version {number[0]}, and cocotb needs {OLDEST}" if number else f"{path} does not run"
     raise ToolError(cause, INSTALL)
 
 
@@ -53,9 +51,7 @@ def install() -> None:
                 asyncio.run(_download())
             except Exception as error:  # rattler's errors share no base class.
                 cause = f"Cannot install Verilator from conda-forge: {str(error).splitlines()[0]}"
-                raise ToolError(
-                    cause, f"Check the network, or put Verilator {OLDEST} or newer on PATH."
-                ) from None
+                raise ToolError(cause, f"Check the network, or put Verilator {OLDEST} or newer on PATH.") from None
             (_prefix() / "complete").touch()
 
 

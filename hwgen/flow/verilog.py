@@ -34,9 +34,7 @@ def convert(component: wiring.Component, name: str, progress: Progress = SILENT)
         return (folder / "design.v").read_text().partition("\n")[2].lstrip()
 
 
-def export(
-    design: Design, name: str, architecture: str | None, bus: bool, progress: Progress = SILENT
-) -> str:
+def export(design: Design, name: str, architecture: str | None, bus: bool, progress: Progress = SILENT) -> str:
     check_name(name)
     if name in ip_signature(design, bus).members:
         raise InputError(f"The name {name!r} is also one of the module's ports", "Choose another name.")

@@ -29,9 +29,7 @@ def axi_lite_signature(address_width: int) -> wiring.Signature:
         "rresp": 2,
         "rvalid": 1,
     }
-    return wiring.Signature(
-        {name: Out(w) for name, w in sends.items()} | {name: In(w) for name, w in takes.items()}
-    )
+    return wiring.Signature({name: Out(w) for name, w in sends.items()} | {name: In(w) for name, w in takes.items()})
 
 
 class AxiLitePort(wiring.Component):

@@ -20,8 +20,7 @@ def _pairs(beats: BeatFormat, packed: Value, payload: Any) -> list[tuple[Value, 
     fields = [payload[name] for name, _ in payload.shape()]
     values = [v for field in fields for v in (field if isinstance(field, data.View) else [field])]
     places = [
-        packed[offset : offset + width]
-        for offset, width in zip(beats.slot_offsets, beats.slot_widths, strict=True)
+        packed[offset : offset + width] for offset, width in zip(beats.slot_offsets, beats.slot_widths, strict=True)
     ]
     return list(zip(values, places, strict=True))
 
@@ -46,11 +45,7 @@ class PackedCore(wiring.Component):
         if design.framed:
             m.d.comb += [core.i.payload.eq(Cat(self.i.payload)), self.o.payload.eq(Cat(core.o.payload))]
         else:
-            m.d.comb += [
-                v.eq(place) for v, place in _pairs(design.input_format, self.i.payload.data, core.i.payload)
-            ]
-            m.d.comb += [
-                place.eq(v) for v, place in _pairs(design.output_format, self.o.payload.data, core.o.payload)
-            ]
+            m.d.comb += [v.eq(place) for v, place in _pairs(design.input_format, self.i.payload.data, core.i.payload)]
+            m.d.comb += [place.eq(v) for v, place in _pairs(design.output_format, self.o.payload.data, core.o.payload)]
             m.d.comb += self.o.payload.last.eq(1)
         return m

@@ -68,9 +68,7 @@ class UartBridge(wiring.Component):
             m.d.sync += left.eq(0)
 
         def offer(port: wiring.PureInterface, *codes: Command) -> None:
-            m.d.sync += port.valid.eq(
-                (port.valid & ~port.ready & ~reset) | (complete & command.matches(*codes))
-            )
+            m.d.sync += port.valid.eq((port.valid & ~port.ready & ~reset) | (complete & command.matches(*codes)))
 
         offer(core.i, Command.STEP, Command.BEAT)
         m.d.sync += reset.eq(complete & (command == Command.RESET))

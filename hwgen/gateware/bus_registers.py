@@ -75,9 +75,7 @@ class BusRegisters(wiring.Component):
             layout.output: o.payload.data,
         }
         words = {
-            a // 4: v[32 * k : 32 * (k + 1)]
-            for block, v in contents.items()
-            for k, a in enumerate(block.addresses)
+            a // 4: v[32 * k : 32 * (k + 1)] for block, v in contents.items() for k, a in enumerate(block.addresses)
         }
         read_data = delayed(
             m, select(port.word[: max(words).bit_length()], [words.get(k, 0) for k in range(max(words) + 1)])
@@ -91,9 +89,7 @@ class BusRegisters(wiring.Component):
             m.submodules.staged = staged = StagedImage(self._image)
             wiring.connect(m, staged.p, wiring.flipped(self.p))
             # Decided with the memory's look-up, which a commit would have taken over.
-            in_image = delayed(
-                m, port.word[-1] & ~port.word[self._image.address_width : -1].any() & ~committing
-            )
+            in_image = delayed(m, port.word[-1] & ~port.word[self._image.address_width : -1].any() & ~committing)
             m.d.comb += [
                 staged.address.eq(port.word),
                 staged.write.eq(port.write & port.word[-1]),

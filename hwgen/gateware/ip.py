@@ -24,10 +24,7 @@ def ip_signature(design: Design, bus: bool) -> wiring.Signature:
         if design.framed:
             members[f"{prefix}_tlast"] = flow(1)
     if bus:
-        members |= {
-            f"s_axi_{k}": v.flip()
-            for k, v in axi_lite_signature(BusMap(design).address_width).members.items()
-        }
+        members |= {f"s_axi_{k}": v.flip() for k, v in axi_lite_signature(BusMap(design).address_width).members.items()}
     return wiring.Signature(members)
 
 
@@ -67,9 +64,7 @@ class IpCore(wiring.Component):
         m.submodules.core = ResetInserter(arbiter.cleared)(core)
         for name in registers.axi.signature.members:
             inner, outer = getattr(registers.axi, name), getattr(self, f"s_axi_{name}")
-            m.d.comb += (
-                inner.eq(outer) if self.signature.members[f"s_axi_{name}"].flow == In else outer.eq(inner)
-            )
+            m.d.comb += inner.eq(outer) if self.signature.members[f"s_axi_{name}"].flow == In else outer.eq(inner)
         wiring.connect(m, registers.i, arbiter.bus_i)
         wiring.connect(m, arbiter.bus_o, registers.o)
         wiring.connect(m, arbiter.core_i, core.i)

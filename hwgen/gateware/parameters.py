@@ -15,9 +15,7 @@ def write_layout(image: Image) -> data.StructLayout:
 def parameter(m: Module, write: data.View, register: Register) -> Signal:
     """A flip-flop register that starts with the design's value, follows `write`, and survives reset."""
     name = register.name.rpartition(".")[2]
-    signal = Signal(
-        Shape(register.width, register.signed), init=register.values[0], reset_less=True, name=name
-    )
+    signal = Signal(Shape(register.width, register.signed), init=register.values[0], reset_less=True, name=name)
     with m.If(write.enable & (write.address == register.address)):
         m.d.sync += signal.eq(write.data)
     return signal

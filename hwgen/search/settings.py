@@ -48,9 +48,7 @@ class Settings:
                 rates[name] = default if rate is None else rate
                 require_range(name, rates[name], 0, 1)
             elif rate is not None:
-                raise InputError(
-                    f"The optimizer {optimizer} has no {name}", "Add --optimizer ga, or leave it out."
-                )
+                raise InputError(f"The optimizer {optimizer} has no {name}", "Add --optimizer ga, or leave it out.")
 
         usual_population, usual_generations = _DEFAULTS[optimizer]
         trials = _TRIALS * noisy
@@ -77,7 +75,5 @@ class Settings:
 
     def options(self) -> dict[str, object]:
         """The command-line options that give these settings."""
-        budget = {"generations": self.generations} | (
-            {"evaluations": self.evaluations} if self.evaluations else {}
-        )
+        budget = {"generations": self.generations} | ({"evaluations": self.evaluations} if self.evaluations else {})
         return {"optimizer": self.optimizer, "population": self.population, **budget, **self.rates}

@@ -24,9 +24,7 @@ class EvolutionStrategy:
     def tell(self, fitness: Floats) -> None:
         noise = self._noise[np.argsort(-fitness, kind="stable")]
         self._mean = np.clip(self._mean + self._spread * (self._weights @ noise), 0, 1)
-        self._spread = self._spread * np.exp(
-            self._spread_rate * ((self._weights - 1 / self.population) @ noise**2)
-        )
+        self._spread = self._spread * np.exp(self._spread_rate * ((self._weights - 1 / self.population) @ noise**2))
 
     def favourite(self) -> Floats:
         return self._mean

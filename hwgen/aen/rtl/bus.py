@@ -11,9 +11,7 @@ from hwgen.aen.schedule import ParallelSchedule
 def slot_layout(shape: Shape) -> data.StructLayout:
     """Whose turn it is, and who listens. The index after the last source is the offset's: its value is P."""
     listeners = {"to_genes": 1, "to_molecules": 1, "to_outputs": 1}
-    return data.StructLayout(
-        {"index": range(shape.sources + 1), "offset": 1, "gene": 1, "last": 1, **listeners}
-    )
+    return data.StructLayout({"index": range(shape.sources + 1), "offset": 1, "gene": 1, "last": 1, **listeners})
 
 
 def bus_layout(shape: Shape) -> data.StructLayout:

@@ -128,9 +128,7 @@ class Gene(EpigeneticMolecule):
 
 def _reaches(m: Module, element: Element, identifier: Signal, bus: data.View) -> Signal:
     """Whether the source on the bus is within the element's proximity, in step with the bus's value."""
-    return delayed(
-        m, bus.early.offset | within(bus.identifier, identifier, element.parameter(m, "proximity"))
-    )
+    return delayed(m, bus.early.offset | within(bus.identifier, identifier, element.parameter(m, "proximity")))
 
 
 class GeneWrapper(Element):
@@ -181,9 +179,7 @@ class MoleculeWrapper(Element):
         self.contain(m, "molecule", molecule)
         m.submodules.expression_controller = controller = ExpressionController(self.place.shape.bits)
         m.d.comb += [
-            molecule.connected.eq(
-                bus.late.to_molecules & _reaches(m, self, self.parameter(m, "identifier"), bus)
-            ),
+            molecule.connected.eq(bus.late.to_molecules & _reaches(m, self, self.parameter(m, "identifier"), bus)),
             molecule.last.eq(~bus.late.gene & bus.late.last),
             controller.identifier.eq(bus.identifier),
             controller.value.eq(molecule.value),

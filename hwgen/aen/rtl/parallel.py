@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 class ParallelNetwork(wiring.Component):
     """One step at a time, with the latency and interval of `ParallelSchedule`."""
 
+    architecture = "parallel"
+
     def __init__(self, design: "NetworkDesign") -> None:
         self._design = design
         super().__init__(core_signature(design))

@@ -43,9 +43,7 @@ class LutSigmoid(wiring.Component):
         table = self._table
         passed = delayed(m, Cat(position >= threshold + table.reach for threshold in table.thresholds))
         edges = passed & ~(passed >> 1)
-        return Cat(
-            Cat(e for k, e in enumerate(edges, 1) if k >> bit & 1).any() for bit in range(len(self.value))
-        )
+        return Cat(Cat(e for k, e in enumerate(edges, 1) if k >> bit & 1).any() for bit in range(len(self.value)))
 
     def _look_up(self, m: Module, position: Signal) -> Value:
         table = self._table

@@ -18,9 +18,7 @@ from hwgen.core.errors import ToolError
 from hwgen.flow import cache, verilator
 from hwgen.flow.tools import system_tool
 
-_OPTIONS = (
-    "-cc --exe --vpi --prefix Vtop -o bench -Mdir . --timescale 1ns/1ps --no-timing -Wno-fatal -Wno-lint"
-)
+_OPTIONS = "-cc --exe --vpi --prefix Vtop -o bench -Mdir . --timescale 1ns/1ps --no-timing -Wno-fatal -Wno-lint"
 # Verilator has no X. Random start values make a core that relies on one fail instead.
 _OPTIONS += " --x-assign unique --x-initial unique +1364-2005ext+v"
 RUN_OPTIONS = ("+verilator+rand+reset+2", "+verilator+seed+1")
@@ -57,9 +55,7 @@ def build(sources: Mapping[str, bytes], top: str, options: Sequence[str] = ()) -
         tool.run(*arguments, "--top-module", top, "main.cpp", *sources, cwd=folder)
 
         def compile_all(_: Path) -> list[Path]:
-            make_tool.run(
-                f"-j{os.cpu_count()}", "-f", "Vtop.mk", "VERILATOR_ROOT=root", *programs, cwd=folder
-            )
+            make_tool.run(f"-j{os.cpu_count()}", "-f", "Vtop.mk", "VERILATOR_ROOT=root", *programs, cwd=folder)
             return list(folder.glob("verilated*.o"))
 
         # The first design leaves the run-time library's objects in the cache, where later ones find them.
@@ -80,9 +76,7 @@ def environment(top: str, module: str, results: Path) -> dict[str, str]:
         "GPI_USERS": f"{libpython()};{config.pygpi_entry_point()}",
         "PYGPI_PYTHON_BIN": sys.executable,
         "PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in sys.path),
-        "LD_LIBRARY_PATH": os.pathsep.join(
-            filter(None, (str(config.libs_dir), os.environ.get("LD_LIBRARY_PATH")))
-        ),
+        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, (str(config.libs_dir), os.environ.get("LD_LIBRARY_PATH")))),
         "TOPLEVEL_LANG": "verilog",
         "COCOTB_TOPLEVEL": top,
         "COCOTB_TEST_MODULES": module,

@@ -21,9 +21,7 @@ def build(source: Source, harness: Harness, trace: bool, progress: Progress) -> 
 
 
 class Session:
-    def __init__(
-        self, program: Path, harness: Harness, settings: tuple[int, ...], trace: Path | None
-    ) -> None:
+    def __init__(self, program: Path, harness: Harness, settings: tuple[int, ...], trace: Path | None) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="hwgen-")
         folder = Path(self._scratch.name)
         self._log = folder / "log"

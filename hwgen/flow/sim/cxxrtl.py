@@ -32,7 +32,7 @@ def build(source: Source, harness: Harness, trace: bool, progress: Progress) -> 
         compiler.run(*options, f"-I{runtime}", "bench.cc", "-o", "bench.so", cwd=folder)
         return [folder / "bench.so"]
 
-    key = [
+    key: list[str | bytes] = [
         source.content,
         harness.verilog(),
         shim,
@@ -45,9 +45,7 @@ def build(source: Source, harness: Harness, trace: bool, progress: Progress) -> 
 
 
 class Session:
-    def __init__(
-        self, library: Path, harness: Harness, settings: tuple[int, ...], trace: Path | None
-    ) -> None:
+    def __init__(self, library: Path, harness: Harness, settings: tuple[int, ...], trace: Path | None) -> None:
         self._library = ctypes.CDLL(str(library))
         self._library.bench_open.restype = ctypes.c_void_p
         self._library.bench_clock.restype = ctypes.c_uint64

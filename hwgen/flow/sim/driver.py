@@ -86,9 +86,7 @@ class Driver:
         """Mostly none or a few cycles, and now and then long enough for the core to fill or drain."""
         if not stalls:
             return 0
-        return self._rng.choices(
-            (0, self._rng.randint(1, 4), self._rng.randint(1, 2 * self._span)), (5, 4, 1)
-        )[0]
+        return self._rng.choices((0, self._rng.randint(1, 4), self._rng.randint(1, 2 * self._span)), (5, 4, 1))[0]
 
     async def transfer(self, frames: Sequence[Frame], stalls: bool) -> Transfer:
         """Send every frame and collect as many, with random gaps and back-pressure if `stalls` is set."""
@@ -124,9 +122,7 @@ class Driver:
             elif beat and len(result.frames) >= len(started):
                 result.fault = "the core offered an output that no input asked for"
             elif beat and beat.last != (len(partial) == self._output_beats - 1):
-                result.fault = (
-                    f"tlast was {beat.last:d} on output beat {len(partial)} of {self._output_beats}"
-                )
+                result.fault = f"tlast was {beat.last:d} on output beat {len(partial)} of {self._output_beats}"
             elif beat and stall:
                 held, stall = beat, max(stall - (cycles if held else 1), 0)
             elif beat:
@@ -150,9 +146,7 @@ class Driver:
     def _output(self) -> Beat | None:
         if not self._get("m_axis_tvalid"):
             return None
-        return Beat(
-            self._get("m_axis_tdata"), "m_axis_tlast" not in self._outputs or bool(self._get("m_axis_tlast"))
-        )
+        return Beat(self._get("m_axis_tdata"), "m_axis_tlast" not in self._outputs or bool(self._get("m_axis_tlast")))
 
     async def _handshake(self, *channels: tuple[str, str]) -> None:
         """Raise our signal of each AXI4-Lite channel until the core's answers it."""

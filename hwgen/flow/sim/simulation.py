@@ -80,13 +80,8 @@ class Simulation(Runner):
 
     def _frame(self, row: Sequence[int]) -> list[Beat]:
         check_raw(row, self._inputs.values)
-        noise = (
-            self._rng.getrandbits(self._inputs.width) & mask if self.stalls else 0 for mask in self._padding
-        )
-        return [
-            Beat(beat.data ^ bits, beat.last)
-            for beat, bits in zip(self._inputs.pack(row), noise, strict=True)
-        ]
+        noise = (self._rng.getrandbits(self._inputs.width) & mask if self.stalls else 0 for mask in self._padding)
+        return [Beat(beat.data ^ bits, beat.last) for beat, bits in zip(self._inputs.pack(row), noise, strict=True)]
 
     def transfer(self, rows: Sequence[Sequence[int]]) -> tuple[Rows, Transfer]:
         """Like `batch`, but a fault only cuts the outputs short."""
@@ -116,9 +111,7 @@ class Simulation(Runner):
     def load(self, design: Design) -> None:
         self.design.require_same_shape(design)
         if not self.has_bus or (image := design.image()) is None:
-            raise InputError(
-                "This core cannot load parameters", "Use a programmable one with --bus axi-lite."
-            )
+            raise InputError("This core cannot load parameters", "Use a programmable one with --bus axi-lite.")
         words = [(self._map.parameter(address), data) for address, data in image.words()]
         self._session.call("write", words)
         if self._session.call("read", [address for address, _ in words]) != [data for _, data in words]:
@@ -153,9 +146,7 @@ class Simulation(Runner):
         self._session.call("await_clear", self._map.status.address, int(busy), cycles)
 
     def _write(self, block: Block, value: int) -> None:
-        self._session.call(
-            "write", [(address, int(value) >> 32 * k) for k, address in enumerate(block.addresses)]
-        )
+        self._session.call("write", [(address, int(value) >> 32 * k) for k, address in enumerate(block.addresses)])
 
     def _read(self, block: Block) -> int:
         return sum(word << 32 * k for k, word in enumerate(self._session.call("read", block.addresses)))

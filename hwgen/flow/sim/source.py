@@ -57,15 +57,11 @@ def find_harness(design: Design, source: Source, label: str, top: str | None, pr
             raise InputError(cause, "Pass one self-contained, synthesisable Verilog file.") from None
         modules = json.loads((folder / "design.json").read_bytes())["modules"]
 
-    cores = {
-        name for name, module in modules.items() if {"s_axis_tdata", "m_axis_tdata"} <= module["ports"].keys()
-    }
+    cores = {name for name, module in modules.items() if {"s_axis_tdata", "m_axis_tdata"} <= module["ports"].keys()}
     inner = {cell["type"] for name in cores for cell in modules[name]["cells"].values()}
     candidates = sorted(cores & {top} if top else cores - inner)
     if not candidates:
-        cause = (
-            f"{label} has no module {f'{top} ' if top else ''}with the ports s_axis_tdata and m_axis_tdata"
-        )
+        cause = f"{label} has no module {f'{top} ' if top else ''}with the ports s_axis_tdata and m_axis_tdata"
         raise InputError(cause, "Pass a file with the ports that `hwgen verilog` writes.")
     if len(candidates) > 1:
         raise InputError(f"{label} holds several cores: {', '.join(candidates)}", "Choose one with --top.")

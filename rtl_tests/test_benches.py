@@ -1,0 +1,27 @@
+"""Runs every cocotb bench under Verilator, on the real design and on each broken one."""
+
+import importlib
+from pathlib import Path
+
+import pytest
+
+from rtl_tests.support import run_bench
+
+BENCHES = {
+    p.stem: importlib.import_module(f"rtl_tests.{p.stem}") for p in sorted(Path(__file__).parent.glob("bench_*.py"))
+}
+
+
+@pytest.mark.parametrize("name", BENCHES)
+def test_bench_passes(name, tmp_path):
+    ran, failed, log = run_bench(BENCHES[name], tmp_path)
+    assert ran > 0 and failed == 0, log
+
+
+@pytest.mark.parametrize(
+    ("name", "target"), [(name, target) for name, bench in BENCHES.items() for target in bench.BREAKS]
+)
+def test_bench_fails_on_a_broken_design(name, target, tmp_path, monkeypatch):
+    monkeypatch.setattr(f"hwgen.{target}", BENCHES[name].BREAKS[target])
+    _, failed, log = run_bench(BENCHES[name], tmp_path)
+    assert failed > 0 and "AssertionError" in log, log

@@ -1,0 +1,133 @@
+"""The batch kernel against the golden model."""
+
+import math
+import os
+import subprocess
+import sys
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hwgen import Channel, Plant
+from hwgen.aen.design import NetworkDesign
+from hwgen.aen.kernel_network import GUESS_BITS, guesses
+from hwgen.aen.network import Shape
+from hwgen.aen.population import Population
+from hwgen.aen.rollout import Rollout, plant_ports
+from hwgen.aen.sample import lively_network
+from hwgen.tasks.episode import run_episode
+from hwgen.tasks.pendulum import PENDULUM
+from tests.strategies import networks
+
+
+def scramble(state, action):
+    """Every action changes all later observations and rewards, and episodes end at scattered times."""
+    for k in range(len(action)):
+        state[0] = (state[0] * 997.0 + action[k] * 61.8) % 1.0
+    return state[0], state[0] < 0.02
+
+
+def peek(state, observation):
+    for k in range(len(observation)):
+        observation[k] = 2.4 * (state[0] * (7.0 + 10.0 * k) % 1.0) - 1.2
+
+
+def scrambler(inputs, outputs):
+    return Plant(
+        name="scrambler",
+        states=("hash",),
+        observations=tuple(Channel(f"x{k}", -1, 1) for k in range(inputs)),
+        actions=tuple(Channel(f"y{k}", -2, 5) for k in range(outputs)),
+        steps=40,
+        period=1,
+        reset=lambda rng: [rng.random() if rng else 0.5],
+        observe=peek,
+        step=scramble,
+    )
+
+
+def assert_equals_model(population, plant, starts=2, jobs=1):
+    shape = population[0].shape
+    inputs, outputs = plant_ports(plant, shape)
+    first_states = plant.starts(np.random.default_rng(0), starts)
+    with Rollout(shape, plant, jobs) as rollout:
+        outcome = rollout(Population.of(population), first_states)
+    for network, fitnesses, lengths in zip(population, *outcome, strict=True):
+        design = NetworkDesign(inputs=inputs, outputs=outputs, network=network)
+        episodes = [run_episode(plant, design.policy(), start) for start in first_states]
+        assert [(e.fitness, len(e.states)) for e in episodes] == list(zip(fitnesses, lengths, strict=True))
+
+
+PLANT = scrambler(3, 2)
+
+
+@pytest.mark.parametrize("bits", range(4, 33))
+def test_every_width_with_lanes_refilled_on_three_threads(bits):
+    rng = Random(bits)
+    assert_equals_model([lively_network(Shape(bits, 3, 6, 2, 2), rng) for _ in range(70)], PLANT, starts=3, jobs=3)
+
+
+@settings(max_examples=25)
+@given(st.one_of(networks(bits=8, most=3), networks(most=3)))
+def test_any_shape_and_activation(network):
+    assert_equals_model([network], scrambler(network.shape.inputs, network.shape.outputs))
+
+
+@pytest.mark.parametrize("bits", [4, 8, 9, 20, 32])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_sums_do_not_overflow(bits, sign):
+    network = lively_network(Shape(bits, 3, 253, 0, 2), Random(0))
+    top = network.shape.top
+    extreme = -top - 1 if sign < 0 else top
+    update = {"proximity": top, "slope": extreme, "offset": extreme, "weights": (extreme,) * 256}
+    genes = tuple(gene.model_copy(update=update) for gene in network.genes)
+    assert_equals_model([network.model_copy(update={"genes": genes}), network], PLANT, starts=1)
+
+
+@pytest.mark.parametrize("bits", [5, 8, 16])
+def test_on_the_pendulum(bits):
+    assert_equals_model([lively_network(Shape(bits, 10, 12, 3, 2), Random(k)) for k in range(3)], PENDULUM, starts=1)
+
+
+@pytest.mark.parametrize("bits", range(4, 9))
+def test_register_form_of_the_sigmoid_is_exact_for_every_power(bits):
+    table = Shape(bits, 1, 1, 0, 1).activation.table(bits)
+    g, position = guesses(table), np.arange(2 * table.reach, dtype=np.int32)
+    line, along = np.divmod(position, 1 << g.line_bits)
+    guess = (g.starts[line] + g.gradients[line] * along) >> GUESS_BITS
+    assert guess.min() >= 0
+    assert (
+        guess + (g.thresholds[guess] <= position) == np.searchsorted(table.thresholds, position - table.reach, "right")
+    ).all()
+
+
+def python(script, folder, **environment):
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", **environment}
+    done = subprocess.run([sys.executable, "-c", script], cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_processor_without_vector_extensions_gives_the_same_bits(tmp_path):
+    script = "import hwgen; print(hwgen.evolve('pendulum', optimizer='ga', population=64, generations=3).design)"
+    assert python(script, tmp_path) == python(script, tmp_path, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
+
+
+def test_an_edited_helper_or_constant_is_never_answered_from_the_cache(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import helper\n"
+        "def observe(state, observation): observation[0] = 0.0\n"
+        "def step(state, action): return helper.reward(), False\n"
+    )
+    script = (
+        "import hwgen, mine; c = (hwgen.Channel('c', 0, 1),);"
+        "p = hwgen.Plant('mine', ('s',), c, c, 1, 1.0, lambda rng: [0.0], mine.observe, mine.step);"
+        "from hwgen.tasks.episode import run_episode; print(run_episode(p, lambda x: x, [0.0]).fitness)"
+    )
+    for constant, factor in [(1, 1), (2, 1), (2, 3)]:
+        (tmp_path / "constants.py").write_text(f"VALUE = {constant}.0\n")
+        (tmp_path / "helper.py").write_text(f"from constants import VALUE\ndef reward(): return VALUE * {factor}\n")
+        assert math.isclose(float(python(script, tmp_path)), constant * factor)
