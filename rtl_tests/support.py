@@ -60,6 +60,7 @@ class Pins:
 
     def __init__(self, dut, bits, component):
         self._dut, self._prefix, self.component = dut, f"w{bits}__", component
+        component._MustUse__silence = True  # Here it only describes the ports.
         flat = list(component.signature.flatten(component))
         self._members = {"__".join(map(str, path)): member for path, member, _ in flat}
 
@@ -79,8 +80,11 @@ class Pins:
         for _ in range(cycles):
             await FallingEdge(self._dut.clock)
 
-    async def reset(self):
+    def rest(self):
         self.set(**{name: member.init or 0 for name, member in self._members.items() if member.flow == In})
+
+    async def reset(self):
+        self.rest()
         self._dut.reset.value = 1
         await self.tick()
         self._dut.reset.value = 0
@@ -97,15 +101,16 @@ def bench(test):
     """Run `test(pins, bits, rng)` at each of its module's widths, from reset."""
     module = sys.modules[test.__module__]
 
-    @cocotb.test(timeout_time=50, timeout_unit="ms")
+    @cocotb.test(timeout_time=1, timeout_unit="ms")
     @cocotb.parametrize(bits=getattr(module, "WIDTHS", WIDTHS))
     @wraps(test)
     async def run(dut, bits):
         Clock(dut.clock, 10, "ns", impl="gpi").start(start_high=False)
+        everyone = {width: Pins(dut, width, module.make(width)) for width in getattr(module, "WIDTHS", WIDTHS)}
+        for pins in everyone.values():
+            pins.rest()
+        pins = everyone[bits]
         await Timer(1, "ns")
-        component = module.make(bits)
-        component._MustUse__silence = True
-        pins = Pins(dut, bits, component)
         await pins.reset()
         await test(pins, bits, Random(bits))
 

@@ -20,11 +20,11 @@ from hwgen.tasks.pendulum import PENDULUM
 
 
 class Bowl:
-    def __init__(self, judgement_cost=0):
-        self.judgement_cost, self.spent = judgement_cost, 0
+    def __init__(self, score_cost, judgement_cost):
+        self.score_cost, self.judgement_cost, self.spent = score_cost, judgement_cost, 0
 
     def score(self, genomes, rng):
-        self.spent += len(genomes)
+        self.spent += len(genomes) * self.score_cost
         return -((genomes - 0.3) ** 2).sum(axis=1)
 
     def judge(self, genome):
@@ -34,7 +34,7 @@ class Bowl:
 
 def solve(optimizer, evaluations, noisy):
     settings = Settings.resolve(optimizer, None, None, evaluations, None, None, 8, noisy)
-    problem = Bowl(settings.trials)
+    problem = Bowl(settings.repeats, settings.trials)
     return problem, search(
         settings.make_optimizer(np.full(8, 0.5), np.full(8, 0.1)), problem, settings.generations, 0, SILENT
     )
@@ -46,7 +46,7 @@ def test_optimizers_find_the_optimum(optimizer, noisy):
     assert solve(optimizer, 40_000, noisy)[1].champion.genome == pytest.approx(0.3, abs=0.02)
 
 
-@given(st.sampled_from(["es", "ga"]), st.integers(4, 20_000), st.booleans())
+@given(st.sampled_from(["es", "ga"]), st.integers(10, 20_000), st.booleans())
 def test_the_budget_is_counted_and_never_exceeded(optimizer, evaluations, noisy):
     problem, result = solve(optimizer, evaluations, noisy)
     assert evaluations / 2 <= problem.spent == result.evaluations <= evaluations

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba import types
 
@@ -138,13 +137,10 @@ def _run(
 def compile_kernel(narrow: bool, *argument_types: Any) -> Callable[..., None]:
     """Two compilations, narrow and wide, serve every shape, width and plant."""
     express = express_narrow if narrow else express_wide
-    # The kernel allocates nothing, so it needs no reference counts.
-    fingerprint = jit.prepare(_run, express, _nrt=False)
 
     def run(c: Any, w: Any, lanes: Any, population: Any, episodes: Any, share: Any, advance: Any) -> None:
-        _ = fingerprint
         _run(c, w, lanes, population, episodes, share, advance, express)
 
     signature = types.void(*argument_types, types.UniTuple(types.int64, 2), types.FunctionType(ADVANCE))
-    kernel: Callable[..., None] = numba.njit(signature, cache=True, _nrt=False, **jit.OPTIONS)(run)
-    return kernel
+    # The kernel allocates nothing, so it needs no reference counts.
+    return jit.compile_cached(run, signature, _nrt=False)

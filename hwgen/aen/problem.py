@@ -8,12 +8,15 @@ from hwgen.tasks.plant import Floats, Plant
 
 
 class ControlProblem:
-    """With `trial_starts`, every generation meets a new random start and favourites are judged on those.
+    """With `trial_starts`, every generation meets `repeats` new random starts, and favourites are judged on those.
 
     Without, every episode has the plant's fixed start.
     """
 
-    def __init__(self, encoding: Encoding, plant: Plant, rollout: Rollout, trial_starts: Floats | None) -> None:
+    def __init__(
+        self, encoding: Encoding, plant: Plant, rollout: Rollout, repeats: int, trial_starts: Floats | None
+    ) -> None:
+        self.score_cost = repeats
         self._encoding, self._plant, self._rollout, self._trial_starts = (
             encoding,
             plant,
@@ -30,7 +33,7 @@ class ControlProblem:
         return np.asarray(outcome.fitness.mean(axis=1))
 
     def score(self, genomes: Floats, rng: np.random.Generator) -> Floats:
-        return self._run(genomes, self._plant.starts(rng if self.judgement_cost else None, 1))
+        return self._run(genomes, self._plant.starts(rng if self.judgement_cost else None, self.score_cost))
 
     def judge(self, genome: Floats) -> float:
         assert self._trial_starts is not None

@@ -85,7 +85,7 @@ def evolve(
         rollout = Rollout(shape, plant, jobs)
     with rollout:
         trial_starts = plant.starts(random_stream(seed, _TRIAL_STREAM), settings.trials) if noisy else None
-        problem = ControlProblem(encoding, plant, rollout, trial_starts)
+        problem = ControlProblem(encoding, plant, rollout, settings.repeats, trial_starts)
         began = perf_counter()
         result = search(settings.make_optimizer(*first_guess(encoding)), problem, settings.generations, seed, progress)
         seconds = perf_counter() - began

@@ -14,18 +14,25 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba import njit
 from numba.extending import register_jitable
 
-OPTIONS = {"nogil": True, "error_model": "numpy"}
 _LIBRARIES = ("numba", "numpy", "math", "cmath", "operator", "random")
 _registered: set[FunctionType] = set()
 
 
-def prepare(*functions: Callable[..., Any], **options: Any) -> str:
-    """Let Numba inline these functions and the plain helpers that they call, and return their fingerprint.
+def compile_cached(function: Callable[..., Any], signature: Any, **options: Any) -> Callable[..., Any]:
+    """Compile a function, inlining the plain Python helpers that it calls. `options` are Numba's."""
+    # Numba names both its cache files and its machine-code symbols after the function. Two closures of one
+    # name would share them, and a call to one could run the other.
+    key = _fingerprint(function, str(signature), **options)
+    function.__name__ = function.__qualname__ = f"{function.__name__}_{key[:24]}"
+    compiled: Callable[..., Any] = njit(signature, cache=True, nogil=True, error_model="numpy", **options)(function)
+    return compiled
 
-    A cached function that holds the fingerprint in its closure is recompiled whenever that changes.
-    """
+
+def _fingerprint(*roots: Any, **options: Any) -> str:
+    """Hash all that the roots reach, and on the way tell Numba of each plain function."""
     digest = hashlib.sha256()
     seen: set[int] = set()
 
@@ -45,7 +52,7 @@ def prepare(*functions: Callable[..., Any], **options: Any) -> str:
                 digest.update(_source(function))
                 visit((function.__defaults__, *_references(function)))
 
-    visit(functions)
+    visit(roots)
     return digest.hexdigest()
 
 

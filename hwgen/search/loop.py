@@ -29,8 +29,8 @@ class Optimizer(Protocol):
 
 
 class Problem(Protocol):
-    """A score costs one evaluation a genome."""
-
+    score_cost: int
+    """The evaluations that `score` takes for each genome."""
     judgement_cost: int
     """The evaluations that `judge` takes. Zero if `score` has no noise, so that nothing needs judging."""
 
@@ -59,14 +59,10 @@ def random_stream(seed: int, *key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
-def cost(generations: int, population: int, judgement_cost: int) -> int:
-    """The evaluations that a search of this length makes."""
-    return generations * population + -(-generations // JUDGE_EVERY) * judgement_cost
-
-
-def generations_within(evaluations: int, population: int, judgement_cost: int) -> int:
-    rounds, rest = divmod(evaluations, cost(JUDGE_EVERY, population, judgement_cost))
-    return rounds * JUDGE_EVERY + max(rest - judgement_cost, 0) // population
+def generations_within(evaluations: int, generation_cost: int, judgement_cost: int) -> int:
+    """The last generation is judged, and every `JUDGE_EVERY`th before it."""
+    rounds, rest = divmod(evaluations, JUDGE_EVERY * generation_cost + judgement_cost)
+    return rounds * JUDGE_EVERY + max(rest - judgement_cost, 0) // generation_cost
 
 
 def search(optimizer: Optimizer, problem: Problem, generations: int, seed: int, progress: Progress) -> Result:
@@ -83,7 +79,7 @@ def search(optimizer: Optimizer, problem: Problem, generations: int, seed: int, 
                 genomes = optimizer.ask(rng)
                 fitness = problem.score(genomes, rng)
                 optimizer.tell(fitness)
-                evaluations += len(genomes)
+                evaluations += len(genomes) * problem.score_cost
                 done += 1
 
                 challenger = None

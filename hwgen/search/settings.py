@@ -10,7 +10,8 @@ from hwgen.search.strategy import EvolutionStrategy
 
 MAX_GENOME_VALUES = 100_000_000
 """In one generation: 800 MB."""
-_DEFAULTS = {"es": (256, 2000), "ga": (500, 200)}
+_DEFAULTS = {"es": (256, 3000, 4), "ga": (500, 200, 1)}
+"""Evaluations in a generation, generations, and repeats on a noisy problem."""
 _TRIALS = 128
 
 
@@ -20,6 +21,8 @@ class Settings:
     population: int
     generations: int
     evaluations: int | None
+    repeats: int
+    """The cases on which each candidate is scored."""
     trials: int
     """The cases on which a noisy problem judges a favourite."""
     rates: dict[str, float]
@@ -50,28 +53,29 @@ class Settings:
             elif rate is not None:
                 raise InputError(f"The optimizer {optimizer} has no {name}", "Add --optimizer ga, or leave it out.")
 
-        usual_population, usual_generations = _DEFAULTS[optimizer]
-        trials = _TRIALS * noisy
+        episodes, usual_generations, repeats = _DEFAULTS[optimizer]
+        repeats, trials = (repeats, _TRIALS) if noisy else (1, 0)
+        usual_population = episodes // repeats
         if evaluations is not None:
-            require_range("evaluations", evaluations, 4, 10**12)
+            require_range("evaluations", evaluations, 10, 10**12)
             trials = min(trials, max(evaluations // 64, 1))
-            usual_population = min(usual_population, max(evaluations // 16, 2))
+            usual_population = min(usual_population, max(evaluations // (16 * repeats), 2))
         population = usual_population if population is None else population
         require_range("population", population, 2, MAX_GENOME_VALUES // size)
         if generations is not None:
             require_range("generations", generations, 1, 10**9)
         if evaluations is not None:
-            if not (affordable := generations_within(evaluations, population, trials)):
-                cause = f"One generation takes {population + trials} evaluations, more than the {evaluations} allowed"
+            if not (affordable := generations_within(evaluations, population * repeats, trials)):
+                cause = f"One generation takes {population * repeats + trials} evaluations, more than the {evaluations} allowed"
                 raise InputError(cause, "Allow more evaluations, or use a smaller population.")
             generations = min(generations or affordable, affordable)
-        return cls(optimizer, population, generations or usual_generations, evaluations, trials, rates)
+        return cls(optimizer, population, generations or usual_generations, evaluations, repeats, trials, rates)
 
     def make_optimizer(self, mean: Floats, spread: Floats) -> Optimizer:
         """The strategy starts from `mean` and `spread`. The genetic algorithm starts from uniform genomes."""
         if self.optimizer == "ga":
             return GeneticAlgorithm(len(mean), self.population, *self.rates.values())
-        return EvolutionStrategy(mean, spread, self.population)
+        return EvolutionStrategy(mean, spread, self.population, self.generations)
 
     def options(self) -> dict[str, object]:
         """The command-line options that give these settings."""

@@ -4,16 +4,22 @@ import numpy as np
 
 from hwgen.search.loop import Floats
 
+FINAL_SPREAD = 0.3
+
 
 class EvolutionStrategy:
-    """Moves a Gaussian, with one spread for each number, towards its best samples."""
+    """Moves a Gaussian, with one spread for each number, towards its best samples.
 
-    def __init__(self, mean: Floats, spread: Floats, population: int) -> None:
+    Besides adapting, the spreads shrink to `FINAL_SPREAD` of themselves over the search.
+    """
+
+    def __init__(self, mean: Floats, spread: Floats, population: int, generations: int) -> None:
         self.population = population
         self._mean, self._spread = mean, spread
         self._noise = np.empty((0, len(mean)))
         merit = np.maximum(np.log(0.3 * population + 1) - np.log(np.arange(1, population + 1)), 0)
         self._weights = merit / merit.sum()
+        self._shrink = np.log(FINAL_SPREAD) / generations
         self._spread_rate = (3 + np.log(len(mean))) / (10 * np.sqrt(len(mean)))
 
     def ask(self, rng: np.random.Generator) -> Floats:
@@ -23,8 +29,11 @@ class EvolutionStrategy:
 
     def tell(self, fitness: Floats) -> None:
         noise = self._noise[np.argsort(-fitness, kind="stable")]
-        self._mean = np.clip(self._mean + self._spread * (self._weights @ noise), 0, 1)
-        self._spread = self._spread * np.exp(self._spread_rate * ((self._weights - 1 / self.population) @ noise**2))
+        # Not `@`: BLAS would start threads beside the search's own, and its rounding varies with their number.
+        step = np.einsum("i,ij->j", self._weights, noise)
+        growth = np.einsum("i,ij->j", self._weights - 1 / self.population, noise**2)
+        self._mean = np.clip(self._mean + self._spread * step, 0, 1)
+        self._spread = self._spread * np.exp(self._spread_rate * growth + self._shrink)
 
     def favourite(self) -> Floats:
         return self._mean

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numba import types
 from numpy.lib.stride_tricks import as_strided
@@ -49,10 +48,8 @@ def compile_plant(plant: Plant) -> CompiledPlant:
     observation = action + len(plant.actions)
     reward = observation + len(plant.observations)
     finished = reward + 1
-    fingerprint = jit.prepare(step, observe)
 
     def advance(memory: Floats, lanes: int, fresh: int) -> int:
-        _ = fingerprint
         # With the shape a constant, LLVM sees that rows cannot overlap and vectorises across lanes.
         frame = as_strided(memory, (finished + 1, WIDTH), (8 * WIDTH, 8))
         if fresh >= 0:
@@ -73,5 +70,4 @@ def compile_plant(plant: Plant) -> CompiledPlant:
             observe(frame[:action, lane], frame[observation:reward, lane])
         return ended
 
-    compiled = numba.njit(ADVANCE, cache=True, **jit.OPTIONS)(advance)
-    return CompiledPlant(Rows(action, observation, reward, finished), compiled)
+    return CompiledPlant(Rows(action, observation, reward, finished), jit.compile_cached(advance, ADVANCE))
