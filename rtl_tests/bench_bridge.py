@@ -13,7 +13,8 @@ BREAKS = {"gateware.bridge.ResetInserter": lambda _: lambda core: core}
 
 
 def make(bits):
-    return UartBridge(NetworkDesign.of(sample_network(bits)), None, DIVISOR)
+    design = NetworkDesign.of(sample_network(bits))
+    return UartBridge(design, design.architecture(), DIVISOR)
 
 
 async def send(pins, message):

@@ -1,7 +1,8 @@
-from amaranth import Const
+from amaranth import Module
 
 from hwgen.aen.design import NetworkDesign
 from hwgen.aen.model import Model
+from hwgen.aen.rtl.elements import ExpressionController
 from hwgen.gateware.parameters import ParameterPort
 from rtl_tests.support import bench, code, sample_network, strictly_within
 
@@ -13,12 +14,17 @@ class NeverHolds(ParameterPort):
         return m
 
 
+class NeverSuppresses(ExpressionController):
+    def elaborate(self, platform):
+        return Module()
+
+
 BREAKS = {
     "aen.rtl.elements.Gene._stores": lambda self: 1,
     "aen.rtl.elements.within": strictly_within,
-    "aen.rtl.parallel.Cat": lambda _: Const(0),  # No suppression.
-    "aen.rtl.parallel.ResetInserter": lambda _: lambda m: m,  # A commit keeps the run state.
-    "aen.rtl.parallel.ParameterPort": NeverHolds,
+    "aen.rtl.elements.ExpressionController": NeverSuppresses,
+    "aen.rtl.shell.ResetInserter": lambda _: lambda m: m,  # A commit keeps the run state.
+    "aen.rtl.shell.ParameterPort": NeverHolds,
 }
 
 
@@ -71,7 +77,7 @@ async def follow(pins, bits, rng, network, steps):
         row = await start(pins, bits, rng)
         outputs, latency = await finish(pins, rng)
         assert outputs == model.step(row)
-        assert latency == NetworkDesign.of(network).architecture(pins.component.architecture).latency
+        assert latency == pins.component.schedule.latency
         changed += outputs != bare.step(row)
     return changed
 
@@ -84,7 +90,7 @@ async def computes_its_design_with_no_loading(pins, bits, rng):
 @bench
 async def reset_in_any_cycle_of_a_step_clears_the_state(pins, bits, rng):
     network = sample_network(bits)
-    for cycles in range(NetworkDesign.of(network).architecture(pins.component.architecture).interval + 1):
+    for cycles in range(pins.component.schedule.latency + 2):
         await start(pins, bits, rng)
         await pins.tick(cycles)
         await pins.reset()
@@ -106,8 +112,9 @@ async def reloaded_parameters_take_effect_and_suppression_changes_results(pins, 
 async def a_load_waits_for_the_step_and_half_an_image_never_runs(pins, bits, rng):
     await load(pins, old := sample_network(bits, 20))
     row = await start(pins, bits, rng)
-    pins.set(p__valid=1)
+    pins.set(p__valid=1, p__payload={})
     assert (await finish(pins, rng))[0] == Model(old).step(row)
+    assert not pins.get("i__ready")
     await load(pins, new := sample_network(bits, 21), words=30)
     await pins.reset()
     for _ in range(20):

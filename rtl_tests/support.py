@@ -4,6 +4,7 @@ A bench module has `make(bits)`, which builds the component; one or more `@bench
 faults that it must notice. All its widths are compiled into one simulation.
 """
 
+import os
 import subprocess
 import sys
 from functools import wraps
@@ -24,8 +25,6 @@ from hwgen.core.ports import wrap
 from hwgen.flow.sim import cocotb_build
 from hwgen.flow.verilog import convert
 
-WIDTHS = (4, 8, 16, 32)
-
 
 class SideBySide(wiring.Component):
     def __init__(self, parts):
@@ -43,12 +42,13 @@ class SideBySide(wiring.Component):
         return m
 
 
-def run_bench(module, folder):
+def run_bench(module, folder, widths):
     """The numbers of cocotb tests run and failed, and the log."""
-    parts = {f"w{bits}": module.make(bits) for bits in getattr(module, "WIDTHS", WIDTHS)}
+    parts = {f"w{bits}": module.make(bits) for bits in widths}
     source = convert(SideBySide(parts), "top").encode()
     program = cocotb_build.build({"top.v": source}, "top", ["--public-flat-rw"])
     environment = cocotb_build.environment("top", module.__name__, folder / "results.xml")
+    environment["BENCH_WIDTHS"] = " ".join(map(str, widths))
     done = subprocess.run(
         [program, *cocotb_build.RUN_OPTIONS], cwd=folder, env=environment, capture_output=True, text=True
     )
@@ -98,15 +98,16 @@ class Pins:
 
 
 def bench(test):
-    """Run `test(pins, bits, rng)` at each of its module's widths, from reset."""
+    """Run `test(pins, bits, rng)` at each width in the simulation, from reset."""
     module = sys.modules[test.__module__]
+    widths = [int(bits) for bits in os.environ.get("BENCH_WIDTHS", "8").split()]
 
     @cocotb.test(timeout_time=1, timeout_unit="ms")
-    @cocotb.parametrize(bits=getattr(module, "WIDTHS", WIDTHS))
+    @cocotb.parametrize(bits=widths)
     @wraps(test)
     async def run(dut, bits):
         Clock(dut.clock, 10, "ns", impl="gpi").start(start_high=False)
-        everyone = {width: Pins(dut, width, module.make(width)) for width in getattr(module, "WIDTHS", WIDTHS)}
+        everyone = {width: Pins(dut, width, module.make(width)) for width in widths}
         for pins in everyone.values():
             pins.rest()
         pins = everyone[bits]

@@ -14,7 +14,7 @@ BENCHES = {
 
 @pytest.mark.parametrize("name", BENCHES)
 def test_bench_passes(name, tmp_path):
-    ran, failed, log = run_bench(BENCHES[name], tmp_path)
+    ran, failed, log = run_bench(BENCHES[name], tmp_path, getattr(BENCHES[name], "WIDTHS", (4, 8, 16, 32)))
     assert ran > 0 and failed == 0, log
 
 
@@ -23,5 +23,5 @@ def test_bench_passes(name, tmp_path):
 )
 def test_bench_fails_on_a_broken_design(name, target, tmp_path, monkeypatch):
     monkeypatch.setattr(f"hwgen.{target}", BENCHES[name].BREAKS[target])
-    _, failed, log = run_bench(BENCHES[name], tmp_path)
+    _, failed, log = run_bench(BENCHES[name], tmp_path, [4])
     assert failed > 0 and "AssertionError" in log, log

@@ -22,7 +22,9 @@ def command(*arguments, cwd, **environment):
     """Run hwgen in a new process. Returns its output, its seconds and its peak memory in MB."""
     began = perf_counter()
     line = [sys.executable, "-m", "hwgen", *map(str, arguments)]
-    with subprocess.Popen(line, cwd=cwd, env=os.environ | environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        line, cwd=cwd, env=os.environ | environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -40,7 +42,11 @@ def rollout(folder):
     """Controller steps, plant included, on one core, beside JAX."""
     if len(cores := os.sched_getaffinity(0)) > 1:
         # JAX sizes its thread pool when it is imported, so this needs a process of its own.
-        subprocess.run([sys.executable, __file__, "--quiet", "rollout"], check=True, preexec_fn=lambda: os.sched_setaffinity(0, {min(cores)}))
+        subprocess.run(
+            [sys.executable, __file__, "--quiet", "rollout"],
+            check=True,
+            preexec_fn=lambda: os.sched_setaffinity(0, {min(cores)}),
+        )
         return
     import jax
     import numpy as np
@@ -74,11 +80,25 @@ def rollout(folder):
 @benchmark
 def table2(folder):
     """The paper's Table II run: its genetic algorithm, 500 x 200, from the fixed start, on two cores."""
-    arguments = "evolve", "pendulum", "--optimizer", "ga", "--starts", "fixed", "--population", 500, "--jobs", 2, "--json"
+    arguments = (
+        "evolve",
+        "pendulum",
+        "--optimizer",
+        "ga",
+        "--starts",
+        "fixed",
+        "--population",
+        500,
+        "--jobs",
+        2,
+        "--json",
+    )
     command(*arguments, "--generations", 1, cwd=folder)
     for seed in range(5):
         result, seconds, memory = command(*arguments, "--generations", 200, "--seed", seed, cwd=folder)
-        print(f"  seed {seed}: search {result['seconds']:.2f} s, command {seconds:.2f} s, {memory:.0f} MB, fitness {result['fitness']:.3f}")
+        print(
+            f"  seed {seed}: search {result['seconds']:.2f} s, command {seconds:.2f} s, {memory:.0f} MB, fitness {result['fitness']:.3f}"
+        )
 
 
 @benchmark
@@ -96,7 +116,9 @@ def demo(folder):
     print(f"  doctor --install: {command('doctor', '--install', cwd=folder, **caches)[1]:.0f} s")
     for seed, state in enumerate(("cold", "warm")):
         r, seconds, _ = command("demo", "--seed", seed, "--json", cwd=folder, **caches)
-        print(f"  {state}: {seconds:.0f} s, fitness {r['holdout_fitness']:.3f}, {r['luts']} LUTs, {r['dsps']} DSPs, {r['fmax_mhz']:.0f} MHz")
+        print(
+            f"  {state}: {seconds:.0f} s, fitness {r['holdout_fitness']:.3f}, {r['luts']} LUTs, {r['dsps']} DSPs, {r['fmax_mhz']:.0f} MHz"
+        )
 
 
 @benchmark
@@ -105,7 +127,9 @@ def startup(folder):
     for genes in (12, 240):
         command("evolve", "pendulum", "--genes", genes, "--evaluations", 100, "-o", f"{genes}-genes.json", cwd=folder)
     for arguments in (["--help"], ["info", "12-genes.json"], ["info", "240-genes.json"]):
-        print(f"  hwgen {' '.join(arguments)}: {statistics.median(command(*arguments, cwd=folder)[1] for _ in range(7)):.2f} s")
+        print(
+            f"  hwgen {' '.join(arguments)}: {statistics.median(command(*arguments, cwd=folder)[1] for _ in range(7)):.2f} s"
+        )
 
 
 def main():

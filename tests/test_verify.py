@@ -124,7 +124,7 @@ def test_a_users_file_with_any_top_name_and_any_fault(design, tmp_path, fault, p
 
 def test_a_core_slower_than_its_design_says_fails():
     class Boastful(Ramp):
-        def architectures(self):
+        def architectures(self, name=None):
             (honest,) = super().architectures()
             return (type(honest)(honest.name, honest.latency - 1, honest.interval),)
 

@@ -20,6 +20,7 @@ class Ramp(Design):
     """Framed. Waits `delay` cycles, then gives the running sums of `gain * x`, which carry on across steps."""
 
     kind: ClassVar[str] = "ramp"
+    architecture_names: ClassVar = ("serial",)
     gain: int
 
     @classmethod
@@ -43,9 +44,9 @@ class Ramp(Design):
     def model(self):
         return RampModel(self.gain)
 
-    def architectures(self):
+    def architectures(self, name=None):
         latency = 16 + LENGTH + 1
-        return (Architecture("serial", latency, latency + LENGTH + 1),)
+        return (Architecture("serial", latency, latency + LENGTH + 1, programmable=True),)
 
     def make_component(self, architecture):
         return RampCore(self)
@@ -82,7 +83,7 @@ class RampModel(Runner):
 class RampCore(wiring.Component):
     def __init__(self, design):
         self._image = design.image()
-        super().__init__(core_signature(design))
+        super().__init__(core_signature(design, self._image))
 
     def elaborate(self, platform):
         m = Module()
@@ -121,6 +122,7 @@ class Divider(Design):
     """One beat with an array, no parameters, a step a cycle, and a path too long for any clock."""
 
     kind: ClassVar[str] = "divider"
+    architecture_names: ClassVar = ("direct",)
 
     @classmethod
     def make(cls, width=18):
@@ -132,11 +134,11 @@ class Divider(Design):
     def model(self):
         return DividerModel()
 
-    def architectures(self):
+    def architectures(self, name=None):
         return (Architecture("direct", 1, 1),)
 
     def make_component(self, architecture):
-        return DividerCore(core_signature(self))
+        return DividerCore(core_signature(self, None))
 
     def structure(self):
         return {}

@@ -108,24 +108,27 @@ class Lookup(Record):
 Activation = Annotated[Sigmoid | Lookup, Field(discriminator="kind")]
 
 
+def staircase(thresholds: tuple[int, ...]) -> Table:
+    """The count of thresholds at or below a power, in segments so short that each holds at most one.
+
+    A base is the count at the segment's start, above a low part that carries into it at the threshold.
+    """
+    fraction_bits = max(min(high - low for low, high in pairwise(thresholds)).bit_length() - 1, 0)
+    length, reach = 1 << fraction_bits, 1 << max(thresholds[-1], -thresholds[0]).bit_length()
+    bases = []
+    for start in range(-reach, reach, length):
+        count = bisect_right(thresholds, start)
+        distance = min(thresholds[count] - start, length) if count < len(thresholds) else length
+        bases.append(count * length + length - distance)
+    return Table(0, fraction_bits, 0, tuple(bases), (1,) * len(bases), thresholds)
+
+
 @cache
 def _exact_sigmoid(bits: int) -> Table:
-    """Segments so short that each holds at most one threshold.
-
-    A base is the output at the segment's start, above a low part that carries into it at the threshold.
-    """
     top = full_scale(bits)
     with localcontext(_PRECISION):
         odds = (Decimal(2 * k - 1) / (2 * (top - k) + 1) for k in range(1, top + 1))
-        thresholds = tuple(ceil(ratio.ln() * top**3 / SLOPE_GAIN) for ratio in odds)
-    fraction_bits = min(high - low for low, high in pairwise(thresholds)).bit_length() - 1
-    length, reach = 1 << fraction_bits, 1 << thresholds[-1].bit_length()
-    bases = []
-    for start in range(-reach, reach, length):
-        output = bisect_right(thresholds, start)
-        distance = min(thresholds[output] - start, length) if output < top else length
-        bases.append(output * length + length - distance)
-    return Table(0, fraction_bits, 0, tuple(bases), (1,) * len(bases), thresholds)
+        return staircase(tuple(ceil(ratio.ln() * top**3 / SLOPE_GAIN) for ratio in odds))
 
 
 @cache

@@ -10,7 +10,7 @@ from hwgen.aen import registers
 from hwgen.aen.model import Model
 from hwgen.aen.network import Network
 from hwgen.aen.sample import lively_network
-from hwgen.aen.schedule import ParallelSchedule
+from hwgen.aen.schedule import FoldedSchedule, ParallelSchedule
 from hwgen.core.design import Architecture, Design, Rows
 from hwgen.core.parameters import Image
 from hwgen.core.ports import Port, check_raw
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 class NetworkDesign(Design):
     kind: ClassVar[str] = "aen"
+    architecture_names: ClassVar[tuple[str, ...]] = ("parallel", "folded", "frozen")
 
     network: Network
 
@@ -49,14 +50,32 @@ class NetworkDesign(Design):
     def model(self) -> "NetworkRunner":
         return NetworkRunner(self)
 
-    def architectures(self) -> tuple[Architecture, ...]:
-        schedule = ParallelSchedule(self.network.shape)
-        return (Architecture("parallel", schedule.latency, schedule.interval),)
+    def architectures(self, name: str | None = None) -> tuple[Architecture, ...]:
+        shape = self.network.shape
+        if name == "frozen":
+            from hwgen.aen.frozen import frozen_pipeline
 
-    def make_component(self, architecture: str) -> "Component":
+            pipeline = frozen_pipeline(self.network)
+            return (Architecture(name, pipeline.latency, pipeline.interval),)
+
+        def programmable(name: str, timing: ParallelSchedule | FoldedSchedule, lanes: int | None) -> Architecture:
+            macs = ((shape.bits, shape.bits),) * (lanes or shape.processors)
+            return Architecture(name, timing.latency, timing.latency + 1, True, lanes, macs)
+
+        circuits = [programmable("parallel", ParallelSchedule(shape), None)]
+        circuits += [programmable("folded", FoldedSchedule(shape, k), k) for k in range(1, shape.genes + 1)]
+        return tuple(circuit for circuit in circuits if name in (None, circuit.name))
+
+    def make_component(self, architecture: Architecture) -> "Component":
+        from hwgen.aen.frozen import frozen_pipeline
+        from hwgen.aen.rtl.folded import FoldedNetwork
         from hwgen.aen.rtl.parallel import ParallelNetwork
+        from hwgen.gateware.interface import core_signature
+        from hwgen.graph.circuit import GraphCore
 
-        return ParallelNetwork(self)
+        if architecture.name == "frozen":
+            return GraphCore(frozen_pipeline(self.network), core_signature(self, None))
+        return FoldedNetwork(self, architecture.lanes) if architecture.lanes else ParallelNetwork(self)
 
     def structure(self) -> dict[str, JsonValue]:
         shape = self.network.shape

@@ -9,6 +9,7 @@ from hwgen.core.files import require_writable, write_atomically
 from hwgen.core.progress import SILENT, Progress
 from hwgen.flow import bitstream
 from hwgen.flow.boards import load_board
+from hwgen.flow.families import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Built:
     bitstream: Path
     board: str
     architecture: str
+    lanes: int | None
     luts: int
     registers: int
     dsps: int
@@ -35,19 +37,26 @@ def build(
     output: PathLike = "build",
     *,
     arch: str | None = None,
+    lanes: int | None = None,
     progress: Progress = SILENT,
 ) -> Built:
-    """Write a bitstream into the folder `output`. Raises `RejectedError` if it does not fit or misses timing."""
+    """Write a bitstream into the folder `output`. Raises `RejectedError` if nothing fits or timing is missed.
+
+    Whatever `arch` and `lanes` leave open is chosen to give the fastest circuit that fits.
+    """
     design, name = resolve(design)
-    profile, architecture = load_board(board), design.architecture(arch)
-    path = Path(output) / f"{name}-{profile.name}{bitstream.FAMILIES[profile.family].suffix}"
+    profile, named = load_board(board), design.architecture(arch, lanes)
+    choices = [named] if lanes is not None else design.architectures(arch)
+    path = Path(output) / f"{name}-{profile.name}{FAMILIES[profile.family].suffix}"
     require_writable(path)
-    result = bitstream.build(design, architecture.name, profile, progress)
+    result = bitstream.build_fastest(design, choices, profile, progress)
+    architecture = result.architecture
     write_atomically(path, result.file.read_bytes())
     return Built(
         bitstream=path,
         board=profile.name,
         architecture=architecture.name,
+        lanes=architecture.lanes,
         **result.resources,
         fmax_mhz=result.fmax_mhz,
         clock_mhz=result.clock_mhz,

@@ -12,8 +12,9 @@ from hwgen.api.verilog import verilog
 from hwgen.core.errors import RejectedError
 from hwgen.core.progress import SILENT, Progress
 from hwgen.flow.boards import load_board
+from hwgen.flow.families import FAMILIES
 from hwgen.flow.sim.simulation import choose_simulator
-from hwgen.flow.tools import BUNDLED, background, bundled, synthesis_tool
+from hwgen.flow.tools import background, bundled, synthesis_tool
 from hwgen.report.episode import plot_episode
 from hwgen.tasks.pendulum import PENDULUM
 
@@ -50,9 +51,9 @@ def demo(
     """Evolve a swing-up controller, check its Verilog in closed loop, and build it, all into `output`."""
     began, folder = perf_counter(), Path(output)
     # A missing tool should show now, not after the search.
-    load_board(board)
+    family = FAMILIES[load_board(board).family]
     choose_simulator()
-    tools = [bundled("yosys", progress), *(synthesis_tool(name, progress) for name in BUNDLED)]
+    tools = [bundled("yosys", progress), *(synthesis_tool(name, progress) for name in family.tools)]
     path, plot = folder / "pendulum.json", folder / "pendulum.png"
 
     def prepare_tools() -> None:

@@ -1,12 +1,18 @@
 """`info`: what a design is."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
 from hwgen.api.kinds import PathLike, resolve
+from hwgen.api.options import wants_bus
 from hwgen.core.design import Architecture, Design, Provenance
 from hwgen.core.ports import Port
+from hwgen.core.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from hwgen.flow.resources import Resources
 
 
 @dataclass(frozen=True)
@@ -17,11 +23,40 @@ class Info:
     parameter_id: str
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
-    architectures: tuple[Architecture, ...]
+    architectures: tuple[str, ...]
+    architecture: Architecture
+    """The one asked for, or the default."""
+    resources: "Resources | None"
     provenance: Provenance
 
 
-def info(design: Design | PathLike) -> Info:
-    """Describe a design."""
+def info(
+    design: Design | PathLike,
+    *,
+    arch: str | None = None,
+    lanes: int | None = None,
+    bus: str = "none",
+    synth: str | None = None,
+    progress: Progress = SILENT,
+) -> Info:
+    """Describe a design. With `synth`, an FPGA family, also synthesise its Verilog and count the resources."""
     d, _ = resolve(design)
-    return Info(d.kind, d.describe(), d.shape_id, d.parameter_id, d.inputs, d.outputs, d.architectures(), d.provenance)
+    chosen, has_bus, resources = d.architecture(arch, lanes), wants_bus(bus), None
+    if synth is not None:
+        from hwgen.flow.resources import TOP, find_family, synthesise
+        from hwgen.flow.verilog import export
+
+        find_family(synth)
+        resources = synthesise(export(d, TOP, chosen, has_bus, progress), synth, progress)
+    return Info(
+        d.kind,
+        d.describe(),
+        d.shape_id,
+        d.parameter_id,
+        d.inputs,
+        d.outputs,
+        d.architecture_names,
+        chosen,
+        resources,
+        d.provenance,
+    )

@@ -7,8 +7,8 @@ from pathlib import Path
 from random import Random
 
 from hwgen.api.kinds import PathLike, resolve
+from hwgen.api.options import wants_bus
 from hwgen.api.tasks import drives, find_task, task_of
-from hwgen.api.verilog import wants_bus
 from hwgen.core.design import Design
 from hwgen.core.errors import InputError, require_range
 from hwgen.core.files import read_limited, require_writable, write_atomically
@@ -50,6 +50,7 @@ def verify(
     verilog: PathLike | None = None,
     top: str | None = None,
     arch: str | None = None,
+    lanes: int | None = None,
     bus: str = "none",
     task: str | Plant | None = None,
     simulator: str = "auto",
@@ -66,7 +67,7 @@ def verify(
     design, name = resolve(design)
     require_range("steps", steps, 1, MAX_STEPS)
     require_range("seed", seed, 0, 2**63 - 1)
-    has_bus, architecture, engine = wants_bus(bus), design.architecture(arch), choose_simulator(simulator)
+    has_bus, architecture, engine = wants_bus(bus), design.architecture(arch, lanes), choose_simulator(simulator)
     plant = task_of(design) if task is None else find_task(task)
     if plant and not drives(design, plant):
         raise InputError(f"The design's ports do not suit the task {plant.name}", "Give the task it was made for.")
@@ -74,14 +75,14 @@ def verify(
         require_writable(Path(waves))
 
     if verilog is None:
-        source = Source(export(design, name, architecture.name, has_bus, progress).encode())
+        source = Source(export(design, name, architecture, has_bus, progress).encode())
         harness = own_harness(design, name, has_bus)
     else:
         source = Source(read_limited(Path(verilog), MAX_VERILOG_BYTES), Path(verilog).suffix.lower() == ".sv")
         harness = find_harness(design, source, str(verilog), top, progress)
     # A user's file may hold any of the architectures, so its timing is checked only if one is named.
     promised = architecture if verilog is None or arch else None
-    bench = Bench(design, source, harness, engine, waves is not None, progress)
+    bench = Bench(design, source, harness, promised, engine, waves is not None, progress)
     episode = None
 
     def closed_loop(runner: Runner) -> None:
@@ -90,7 +91,7 @@ def verify(
         episode = run_episode(plant, Policy(design, runner), plant.starts(random_stream(seed, _VERIFY_STREAM), 1)[0])
 
     def everything(both: Lockstep) -> None:
-        check(both, steps, seed, promised, closed_loop if plant else None)
+        check(both, steps, seed, closed_loop if plant else None)
 
     def opening(both: Lockstep) -> None:
         with both.run("random"):

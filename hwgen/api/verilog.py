@@ -1,30 +1,29 @@
-"""`verilog`: a design as one Verilog file."""
+"""`verilog`: a design as a folder of IP."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from hwgen.api.kinds import PathLike, resolve
+from hwgen.api.options import wants_bus
 from hwgen.core.design import Design
-from hwgen.core.errors import InputError
+from hwgen.core.errors import require_range
 from hwgen.core.files import require_writable, write_atomically
 from hwgen.core.progress import SILENT, Progress
 from hwgen.flow.names import check_name
+from hwgen.flow.package import companions, require_generated
 from hwgen.flow.verilog import export
 
 
 @dataclass(frozen=True)
 class Exported:
     verilog: Path
+    files: tuple[Path, ...]
+    """All that were written, the Verilog first."""
     module: str
     architecture: str
+    lanes: int | None
     latency_cycles: int
     interval_cycles: int
-
-
-def wants_bus(bus: str) -> bool:
-    if bus not in ("none", "axi-lite"):
-        raise InputError(f"There is no bus {bus!r}", "Choose from: none, axi-lite.")
-    return bus == "axi-lite"
 
 
 def verilog(
@@ -33,15 +32,26 @@ def verilog(
     *,
     name: str | None = None,
     arch: str | None = None,
+    lanes: int | None = None,
     bus: str = "none",
+    clock_mhz: float = 100,
     progress: Progress = SILENT,
 ) -> Exported:
-    """Write `output/NAME.v`, with the top module `NAME`. The name defaults to the design file's."""
+    """Write `output/NAME.v`, with the top module `NAME`, and its companions. NAME defaults to the design file's."""
     design, default_name = resolve(design)
     name = default_name if name is None else name
     check_name(name)
-    architecture, has_bus, path = design.architecture(arch), wants_bus(bus), Path(output) / f"{name}.v"
-    require_writable(path)
+    require_range("clock", clock_mhz, 0.001, 2000)
+    architecture, has_bus, folder = design.architecture(arch, lanes), wants_bus(bus), Path(output)
+    require_writable(folder / f"{name}.v")
     with progress.stage("Writing Verilog"):
-        write_atomically(path, export(design, name, architecture.name, has_bus, progress).encode())
-    return Exported(path, name, architecture.name, architecture.latency, architecture.interval)
+        texts = {f"{name}.v": export(design, name, architecture, has_bus, progress)}
+        texts |= companions(design, name, architecture, has_bus, clock_mhz)
+    for file in texts:
+        require_generated(folder / file)
+    for file, text in texts.items():
+        write_atomically(folder / file, text.encode())
+    paths = tuple(folder / file for file in texts)
+    return Exported(
+        paths[0], paths, name, architecture.name, architecture.lanes, architecture.latency, architecture.interval
+    )

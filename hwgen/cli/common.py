@@ -17,9 +17,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instea
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, typer.Option(help="Threads; the result does not depend on it. [default: all cores]")]
 Evaluations = Annotated[int | None, typer.Option(help="The most episodes to run.")]
-Arch = Annotated[str | None, typer.Option(help="The architecture; `hwgen info` lists them.")]
+Arch = Annotated[str | None, typer.Option(help="The architecture. Networks have parallel, folded and frozen.")]
+Lanes = Annotated[int | None, typer.Option(help="The number of MACs, with --arch folded.")]
 Bus = Annotated[str, typer.Option(help="none, or axi-lite to load parameters and step from a processor.")]
-Board = Annotated[str, typer.Option(help="The board's profile, such as ulx3s-85f.")]
+Board = Annotated[str, typer.Option(help="The board: ulx3s-85f, icebreaker or icestick.")]
 BUILD = Path("build")
 INTERRUPTED = 130
 

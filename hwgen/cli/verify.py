@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 import hwgen
-from hwgen.cli.common import BUILD, Arch, Bus, DesignFile, Folder, Json, Seed, progress, show
+from hwgen.cli.common import BUILD, Arch, Bus, DesignFile, Folder, Json, Lanes, Seed, progress, show
 
 
 def verify(
@@ -14,6 +14,7 @@ def verify(
     verilog: Annotated[Path | None, Option(help="Check this file instead of a fresh export.")] = None,
     top: Annotated[str | None, Option(help="The module to check, if that file holds several cores.")] = None,
     arch: Arch = None,
+    lanes: Lanes = None,
     bus: Bus = "none",
     simulator: Annotated[str, Option(help="auto, verilator (with cocotb) or cxxrtl.")] = "auto",
     steps: Annotated[int, Option(help="Steps in each of the random and extreme runs.")] = 500,
@@ -34,6 +35,7 @@ def verify(
             verilog=verilog,
             top=top,
             arch=arch,
+            lanes=lanes,
             bus=bus,
             simulator=simulator,
             steps=steps,

@@ -20,6 +20,26 @@ class Status(IntFlag):
     LAST = 4
     COMMITTING = 8
     CLEARING = 16
+    PROGRAMMABLE = 32
+
+
+MEANINGS = {
+    "CONTROL": {
+        Control.START: "Offer INPUT to the core",
+        Control.LAST: "With START, in a framed design: this beat ends the frame",
+        Control.TAKE: "Drop the beat in OUTPUT, so that the core can go on",
+        Control.COMMIT: "Copy the staged parameters into the core between two steps, and clear its run state",
+        Control.CLEAR: "Clear the run state, and abandon a step that the bus started",
+    },
+    "STATUS": {
+        Status.PENDING: "The core has not yet taken INPUT",
+        Status.DONE: "OUTPUT holds a beat",
+        Status.LAST: "That beat is the last of its step",
+        Status.COMMITTING: "A commit is under way",
+        Status.CLEARING: "A clear is under way",
+        Status.PROGRAMMABLE: "This core can load parameters",
+    },
+}
 
 
 class Block(NamedTuple):
@@ -39,11 +59,13 @@ class Block(NamedTuple):
 class BusMap:
     """Addresses are in bytes."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, programmable: bool = True) -> None:
         image = design.image()
         inputs, outputs = (-(-f.width // 32) for f in (design.input_format, design.output_format))
         self.shape_id = Block("SHAPE_ID", 0x00, 2, "r", "Equal for designs that load into each other's cores")
-        self.parameter_id = Block("PARAMETER_ID", 0x08, 2, "rw" if image else "r", "Identifies the parameters")
+        self.parameter_id = Block(
+            "PARAMETER_ID", 0x08, 2, "rw" if image and programmable else "r", "Identifies the parameters"
+        )
         self.control = Block("CONTROL", 0x10, 1, "w", "Commands; reads as 0")
         self.status = Block("STATUS", 0x14, 1, "r", "Flags")
         self.input = Block("INPUT", 0x20, inputs, "rw", "One input beat, packed like s_axis_tdata")

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
@@ -34,6 +34,15 @@ class Architecture:
     """From taking a step's last input beat to offering its last output beat."""
     interval: int
     """From taking a step's first input beat to taking the next step's."""
+    programmable: bool = False
+    """Whether it loads the design's parameter image at run time."""
+    lanes: int | None = None
+    """For an architecture that comes in sizes."""
+    multipliers: tuple[tuple[int, int], ...] = field(default=(), repr=False)
+    """The operand widths of multipliers that it surely has. They rule out small boards without synthesis."""
+
+    def __str__(self) -> str:
+        return self.name + (f" with {self.lanes} lane{'s' * (self.lanes > 1)}" if self.lanes else "")
 
 
 class Provenance(Record):
@@ -49,6 +58,8 @@ class Design(Record):
     """Each kind of design subclasses this with its own fields, which are what its file stores."""
 
     kind: ClassVar[str]
+    architecture_names: ClassVar[tuple[str, ...]]
+    """The default first."""
 
     provenance: Provenance = Field(default_factory=Provenance)
     inputs: Annotated[tuple[Port, ...], Field(min_length=1)]
@@ -69,11 +80,14 @@ class Design(Record):
         """The golden model, freshly reset."""
 
     @abstractmethod
-    def architectures(self) -> tuple[Architecture, ...]:
-        """The circuits on offer, the default first."""
+    def architectures(self, name: str | None = None) -> tuple[Architecture, ...]:
+        """The sizes of one architecture, smallest first.
+
+        With no name, every circuit that `build` may choose by itself. That must be quick to answer.
+        """
 
     @abstractmethod
-    def make_component(self, architecture: str) -> "Component":
+    def make_component(self, architecture: Architecture) -> "Component":
         """The circuit, with the signature of `hwgen.gateware.interface.core_signature`."""
 
     @abstractmethod
@@ -116,17 +130,21 @@ class Design(Record):
         """The golden model in the user's units."""
         return Policy(self, self.model())
 
-    def architecture(self, name: str | None = None) -> Architecture:
-        offered = self.architectures()
-        for architecture in offered:
-            if name in (None, architecture.name):
-                return architecture
-        names = ", ".join(architecture.name for architecture in offered)
-        raise InputError(f"This design has no architecture {name!r}", f"Choose from: {names}.")
+    def architecture(self, name: str | None = None, lanes: int | None = None) -> Architecture:
+        name = self.architecture_names[0] if name is None else name
+        if name not in self.architecture_names:
+            remedy = f"Choose from: {', '.join(self.architecture_names)}."
+            raise InputError(f"This design has no architecture {name!r}", remedy)
+        sizes = self.architectures(name)
+        if match := next((size for size in sizes if lanes in (None, size.lanes)), None):
+            return match
+        if sizes[0].lanes is None:
+            raise InputError(f"The {name} architecture has no lanes", "Leave them out, or choose another with --arch.")
+        raise InputError(f"This design cannot use {lanes} lanes", f"Use from {sizes[0].lanes} to {sizes[-1].lanes}.")
 
-    def component(self, architecture: str | None = None) -> "Component":
-        """An Amaranth component with streams `i` and `o`, and `p` if there are parameters to load."""
-        return self.make_component(self.architecture(architecture).name)
+    def component(self, arch: str | None = None, lanes: int | None = None) -> "Component":
+        """An Amaranth component with streams `i` and `o`, and `p` if it is programmable."""
+        return self.make_component(self.architecture(arch, lanes))
 
     @property
     def input_format(self) -> BeatFormat:

@@ -2,35 +2,25 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from amaranth import Elaboratable, Module
-from amaranth.lib import io
-
-from hwgen.core.design import Design
+from hwgen.core.design import Architecture, Design
 from hwgen.core.errors import RejectedError
 from hwgen.core.progress import Progress
 from hwgen.flow import cache
+from hwgen.flow.board_top import BoardTop, Ice40Pll, ice40_pll
 from hwgen.flow.boards import Board
-from hwgen.flow.tools import ToolFailure, synthesis_tool
-from hwgen.gateware.bridge import UartBridge
+from hwgen.flow.families import FAMILIES, RESOURCES
+from hwgen.flow.tools import Tool, ToolFailure, synthesis_tool
 
-
-@dataclass(frozen=True)
-class Family:
-    """An FPGA family's names for things. `cells` maps our resource names to nextpnr's."""
-
-    cells: dict[str, str]
-    suffix: str
-    synth_options: str = ""
-
-
-FAMILIES = {
-    "ecp5": Family(
-        {"luts": "TRELLIS_COMB", "registers": "TRELLIS_FF", "dsps": "MULT18X18D", "brams": "DP16KD"}, ".bit"
-    ),
+_SMALLEST_DSP_PRODUCT = 11
+"""Yosys builds a product of fewer bits from LUTs."""
+_HELP = {
+    "luts": "fewer lanes, elements or bits",
+    "dsps": "fewer lanes or bits",
+    "brams": "fewer lanes, weights or bits",
 }
 
 
@@ -39,33 +29,68 @@ class Bitstream:
     """`file` is in the cache. Resources are those of the whole chip, the UART bridge included."""
 
     file: Path
+    architecture: Architecture
     resources: dict[str, int]
     fmax_mhz: float
     clock_mhz: float
     cached: bool
 
 
-class BoardTop(Elaboratable):
-    def __init__(self, design: Design, architecture: str, baud: int) -> None:
-        self._design, self._architecture, self._baud = design, architecture, baud
+def build_fastest(design: Design, choices: Sequence[Architecture], board: Board, progress: Progress) -> Bitstream:
+    """The choice with the fewest cycles that fits. Raises `RejectedError` if none does, or if it misses timing."""
+    oscillator = board.make_platform().default_clk_frequency / 1e6
+    pll = ice40_pll(oscillator, board.pll_mhz) if board.pll_mhz else None
+    # A circuit is pointless if one with no more multipliers is at least as fast.
+    worthwhile: list[Architecture] = []
+    for choice in sorted(choices, key=lambda c: (len(c.multipliers), c.interval)):
+        if not worthwhile or choice.interval < worthwhile[0].interval:
+            worthwhile.insert(0, choice)
 
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        pins = platform.request("uart", 0, dir="-")
-        divisor = round(platform.default_clk_frequency / self._baud)
-        m.submodules.bridge = bridge = UartBridge(self._design, self._architecture, divisor)
-        m.submodules.rx = rx = io.Buffer("i", pins.rx)
-        m.submodules.tx = tx = io.Buffer("o", pins.tx)
-        m.d.comb += [bridge.rx.eq(rx.i), tx.o.eq(bridge.tx)]
-        return m
+    for choice in worthwhile:
+        result = _shortages(_least_needs(choice, board), board) or _build(design, choice, board, pll, progress)
+        if pll and isinstance(result, Bitstream) and result.fmax_mhz < result.clock_mhz:
+            result = _build(design, choice, board, None, progress)
+        if isinstance(result, Bitstream):
+            if result.fmax_mhz < result.clock_mhz:
+                cause = f"Timing is missed on {board.name}: nextpnr estimates {result.fmax_mhz:.1f} MHz"
+                raise RejectedError(
+                    f"{cause} for a clock of {result.clock_mhz:g} MHz", "Use fewer bits or another --arch."
+                )
+            return result
+
+    needs = " and ".join(f"{used} {RESOURCES[name]} of {getattr(board, name)}" for name, used in result.items())
+    which = f"even {choice}, the smallest," if len(worthwhile) > 1 else str(choice)
+    other = "leave out --arch and --lanes, " if len(choices) < len(design.architectures()) else ""
+    remedy = f"To fit, {other}use {_HELP[next(iter(result))]}, or take a larger board."
+    raise RejectedError(f"The design does not fit {board.name}: {which} needs at least {needs}", remedy)
 
 
-def build(design: Design, architecture: str, board: Board, progress: Progress) -> Bitstream:
-    """Raises `RejectedError` if the design does not fit or misses timing."""
+def _least_needs(choice: Architecture, board: Board) -> dict[str, float]:
+    in_dsps = [bool(board.dsps) and a + b >= _SMALLEST_DSP_PRODUCT for a, b in choice.multipliers]
+    return {
+        "dsps": sum(in_dsps),
+        "luts": sum(a * b for (a, b), dsp in zip(choice.multipliers, in_dsps, strict=True) if not dsp),
+    }
+
+
+def _shortages(needs: Mapping[str, float], board: Board) -> dict[str, int]:
+    return {name: int(used) for name, used in needs.items() if name in _HELP and used > getattr(board, name)}
+
+
+def _build(
+    design: Design, choice: Architecture, board: Board, pll: Ice40Pll | None, progress: Progress
+) -> Bitstream | dict[str, int]:
+    """A bitstream, whatever its timing, or the resources that are short."""
     family, platform = FAMILIES[board.family], board.make_platform()
-    options = "--report report.json --timing-allow-fail --seed 1"
-    top = BoardTop(design, architecture, board.baud)
-    plan = platform.prepare(top, "top", emit_src=False, nextpnr_opts=options, synth_opts=family.synth_options)
+    clock_mhz = pll.mhz if pll else platform.default_clk_frequency / 1e6
+    plan = platform.prepare(
+        BoardTop(design, choice, board.baud, pll),
+        "top",
+        emit_src=False,
+        synth_opts="-dsp" if board.family == "ice40" and board.dsps else "",
+        script_after_synth="tee -q -o cells.json stat -json",
+        nextpnr_opts=f"--report report.json --timing-allow-fail --seed 1 --freq {clock_mhz}",
+    )
     commands = [
         (synthesis_tool(name, progress), rest) for name, *rest in json.loads(plan.files["build_top.json"])["commands"]
     ]
@@ -75,30 +100,41 @@ def build(design: Design, architecture: str, board: Board, progress: Progress) -
         nonlocal cached
         cached = False
         plan.extract(folder)
-        with progress.stage(f"Building for {board.name}", len(commands)) as stage:
+        with progress.stage(f"Building {choice} for {board.name}", len(commands)) as stage:
             for done, (tool, arguments) in enumerate(commands):
                 stage.update(done, tool.name)
-                try:
-                    tool.run(*arguments, cwd=folder)
-                except ToolFailure:
-                    _reject_if_too_large(folder / "top.tim", board)
-                    raise
-        return [folder / f"top{family.suffix}", folder / "report.json"]
+                if short := _run(tool, arguments, folder, board):
+                    stage.update(note="does not fit")
+                    (folder / "short.json").write_text(json.dumps(short))
+                    return [folder / "short.json"]
+            stage.update()
+        return [folder / name for name in (f"top{family.suffix}", "report.json", "cells.json")]
 
-    entry = cache.entry("bitstream", [plan.digest(), *(tool.version() for tool, _ in commands)], make)
+    entry = cache.entry(
+        "bitstream", [plan.digest(), board.model_dump_json(), *(tool.version() for tool, _ in commands)], make
+    )
+    if (entry / "short.json").exists():
+        return dict(json.loads((entry / "short.json").read_bytes()))
     report = json.loads((entry / "report.json").read_bytes())
+    placed = {name: report["utilization"].get(cell, {"used": 0})["used"] for name, cell in family.placed.items()}
+    resources = {name: int(used) for name, used in _synthesised(entry, board).items()} | placed
     fmax = min(clock["achieved"] for clock in report["fmax"].values())
-    clock_mhz = platform.default_clk_frequency / 1e6
-    if fmax < clock_mhz:
-        cause = f"Timing is missed on {board.name}: nextpnr estimates {fmax:.1f} MHz for a clock of {clock_mhz:g} MHz"
-        raise RejectedError(cause, "Use narrower values or another architecture.")
-    resources = {name: report["utilization"][cell]["used"] for name, cell in family.cells.items()}
-    return Bitstream(entry / f"top{family.suffix}", resources, round(fmax, 2), clock_mhz, cached)
+    return Bitstream(entry / f"top{family.suffix}", choice, resources, round(fmax, 2), clock_mhz, cached)
 
 
-def _reject_if_too_large(log: Path, board: Board) -> None:
-    names = {cell: name for name, cell in FAMILIES[board.family].cells.items()}
-    usage = re.findall(r"(\w+): +(\d+)/ *(\d+)", log.read_text() if log.exists() else "")
-    if short := [f"{used} {names.get(cell, cell)} of {has}" for cell, used, has in usage if int(used) > int(has)]:
-        cause = f"The design does not fit {board.name}: it needs {' and '.join(short)}"
-        raise RejectedError(cause, "Make it smaller or narrower.") from None
+def _synthesised(folder: Path, board: Board) -> dict[str, float]:
+    cells = json.loads((folder / "cells.json").read_bytes())["design"]["num_cells_by_type"]
+    return FAMILIES[board.family].count(cells)
+
+
+def _run(tool: Tool, arguments: list[str], folder: Path, board: Board) -> dict[str, int]:
+    """One step of the build, and the shortages that it shows."""
+    try:
+        tool.run(*arguments, cwd=folder)
+    except ToolFailure:
+        log = (folder / "top.tim").read_text() if (folder / "top.tim").exists() else ""
+        used = dict(re.findall(r"(\w+):\s+(\d+)/", log))
+        if short := _shortages({k: int(used.get(cell, 0)) for k, cell in FAMILIES[board.family].placed.items()}, board):
+            return short
+        raise
+    return _shortages(_synthesised(folder, board), board) if tool.name == "yosys" else {}

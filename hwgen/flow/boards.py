@@ -5,7 +5,7 @@ import importlib.resources
 import tomllib
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
 
 from hwgen.core.errors import InputError
 from hwgen.core.record import Record, first_problem
@@ -16,8 +16,13 @@ class Board(Record):
     title: str
     platform: Annotated[str, Field(pattern=r"^amaranth_boards\.\w+:\w+Platform$")]
     """Only from amaranth-boards, so that a profile cannot run other code."""
-    family: Literal["ecp5"]
+    family: Literal["ecp5", "ice40"]
     baud: PositiveInt
+    luts: PositiveInt
+    dsps: NonNegativeInt
+    brams: NonNegativeInt
+    pll_mhz: Annotated[float, Field(ge=16, le=275)] | None = None
+    """For an iCE40 whose oscillator is on a PLL's pad: a faster clock to use if the design meets it."""
 
     def make_platform(self) -> Any:
         module, _, name = self.platform.partition(":")

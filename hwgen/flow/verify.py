@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from random import Random
 
-from hwgen.core.design import Architecture, Design, Rows
+from hwgen.core.design import Design, Rows
 from hwgen.core.ports import labels
 from hwgen.core.progress import Stage
 from hwgen.core.runner import Runner
@@ -101,11 +101,10 @@ def check(
     both: Lockstep,
     steps: int,
     seed: int,
-    promised: Architecture | None,
     closed_loop: Callable[[Runner], None] | None,
 ) -> None:
-    """Every run that `hwgen verify` makes. The core's timing is held to `promised`, if given."""
-    rng, simulation = Random(seed), both.simulation
+    """Every run that `hwgen verify` makes. The core's timing is held to its architecture's, if that is known."""
+    rng, simulation, promised = Random(seed), both.simulation, both.simulation.architecture
     stimuli = simulation.design.stimuli(rng, steps)
     rows = [row for run in stimuli.values() for row in run]
 
@@ -143,7 +142,10 @@ def _check_bus(both: Lockstep, rng: Random, some: Callable[[], Rows]) -> None:
         simulation.clear_over_bus()
         both.model.reset()
         both.batch(some())
-    if design.image() is not None:
+        programmable = simulation.is_programmable()
+        if simulation.architecture and programmable != simulation.architecture.programmable:
+            raise ProtocolFault("the bus is wrong about whether the core is programmable")
+    if programmable:
         with both.run("reload"):
             for _ in range(_RELOADS):
                 both.load(design.sibling(rng))

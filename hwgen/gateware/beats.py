@@ -6,8 +6,9 @@ from amaranth import Cat, Module, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from hwgen.core.amaranth_values import payload_values
 from hwgen.core.beats import BeatFormat
-from hwgen.core.design import Design
+from hwgen.core.design import Architecture, Design
 
 
 def beat_stream(beats: BeatFormat) -> stream.Signature:
@@ -17,20 +18,18 @@ def beat_stream(beats: BeatFormat) -> stream.Signature:
 
 def _pairs(beats: BeatFormat, packed: Value, payload: Any) -> list[tuple[Value, Value]]:
     """Each value of a payload, with its padded place in a beat."""
-    fields = [payload[name] for name, _ in payload.shape()]
-    values = [v for field in fields for v in (field if isinstance(field, data.View) else [field])]
     places = [
         packed[offset : offset + width] for offset, width in zip(beats.slot_offsets, beats.slot_widths, strict=True)
     ]
-    return list(zip(values, places, strict=True))
+    return list(zip(payload_values(payload), places, strict=True))
 
 
 class PackedCore(wiring.Component):
     """Only wires: it adds no logic and no latency."""
 
-    def __init__(self, design: Design, architecture: str | None) -> None:
+    def __init__(self, design: Design, architecture: Architecture) -> None:
         self._design = design
-        self._core = design.component(architecture)
+        self._core = design.make_component(architecture)
         beats = {"i": In(beat_stream(design.input_format)), "o": Out(beat_stream(design.output_format))}
         super().__init__({**self._core.signature.members, **beats})
 

@@ -6,7 +6,7 @@ from amaranth import Cat, Module, ResetInserter, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from hwgen.core.design import Design
+from hwgen.core.design import Architecture, Design
 from hwgen.gateware.beats import PackedCore
 from hwgen.gateware.uart import Receiver, Transmitter
 
@@ -30,13 +30,14 @@ class Command(IntEnum):
 class UartBridge(wiring.Component):
     """Sends each output beat as it comes. There is no buffer: await a step's outputs before the next command."""
 
-    def __init__(self, design: Design, architecture: str | None, divisor: int) -> None:
+    def __init__(self, design: Design, architecture: Architecture, divisor: int) -> None:
         self._design, self._architecture, self._divisor = design, architecture, divisor
         super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        design, image, reset = self._design, self._design.image(), Signal()
+        design, reset = self._design, Signal()
+        image = design.image() if self._architecture.programmable else None
         core = PackedCore(design, self._architecture)
         m.submodules.core = ResetInserter(reset)(core)
         m.submodules.receiver = receiver = Receiver(self._divisor)

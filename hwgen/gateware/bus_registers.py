@@ -16,8 +16,12 @@ from hwgen.gateware.staging import StagedImage
 class BusRegisters(wiring.Component):
     """An access that would have to wait for the core is refused instead, because the core may be stalled."""
 
-    def __init__(self, design: Design) -> None:
-        self._design, self._map, self._image = design, BusMap(design), design.image()
+    def __init__(self, design: Design, programmable: bool) -> None:
+        self._design, self._map, self._image = (
+            design,
+            BusMap(design, programmable),
+            design.image() if programmable else None,
+        )
         members = {
             "axi": In(axi_lite_signature(self._map.address_width)),
             "i": Out(beat_stream(design.input_format)),
@@ -66,6 +70,7 @@ class BusRegisters(wiring.Component):
             Status.LAST: o.valid & o.payload.last,
             Status.COMMITTING: committing,
             Status.CLEARING: self.clear,
+            Status.PROGRAMMABLE: Const(self._image is not None, 1),
         }
         contents = {
             layout.shape_id: Const(int(self._design.shape_id, 16), 64),

@@ -30,12 +30,12 @@ def load_layout(image: Image) -> data.StructLayout:
     return data.StructLayout({"address": image.address_width, "data": image.data_width, "commit": 1})
 
 
-def core_signature(design: Design) -> wiring.Signature:
-    """`i` takes a step's inputs and `o` gives its outputs. `p` loads parameters, if the design has any."""
+def core_signature(design: Design, image: Image | None) -> wiring.Signature:
+    """`i` takes a step's inputs and `o` gives its outputs. `p` loads parameters, if there is an `image`."""
     members = {
         "i": In(stream.Signature(payload_layout(design.inputs, design.framed))),
         "o": Out(stream.Signature(payload_layout(design.outputs, design.framed))),
     }
-    if (image := design.image()) is not None:
+    if image is not None:
         members["p"] = In(stream.Signature(load_layout(image)))
     return wiring.Signature(members)

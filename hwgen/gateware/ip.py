@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hwgen.core.bus_map import BusMap
-from hwgen.core.design import Design
+from hwgen.core.design import Architecture, Design
 from hwgen.gateware.arbiter import Arbiter
 from hwgen.gateware.axi_lite import axi_lite_signature
 from hwgen.gateware.beats import PackedCore
@@ -31,15 +31,15 @@ def ip_signature(design: Design, bus: bool) -> wiring.Signature:
 class IpCore(wiring.Component):
     """`aresetn` is synchronous. It clears the run state and keeps the parameters."""
 
-    def __init__(self, design: Design, architecture: str | None, bus: bool) -> None:
-        self._design, self._architecture, self._bus = design, design.architecture(architecture), bus
+    def __init__(self, design: Design, architecture: Architecture, bus: bool) -> None:
+        self._design, self._architecture, self._bus = design, architecture, bus
         super().__init__(ip_signature(design, bus))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.domains.sync = domain = ClockDomain()
         m.d.comb += [domain.clk.eq(self.aclk), domain.rst.eq(~self.aresetn)]
-        core = PackedCore(self._design, self._architecture.name)
+        core = PackedCore(self._design, self._architecture)
         if self._bus:
             i, o = self._share(m, core)
         else:
@@ -58,7 +58,7 @@ class IpCore(wiring.Component):
         return m
 
     def _share(self, m: Module, core: PackedCore) -> tuple[wiring.PureInterface, wiring.PureInterface]:
-        m.submodules.bus = registers = BusRegisters(self._design)
+        m.submodules.bus = registers = BusRegisters(self._design, self._architecture.programmable)
         arbiter = Arbiter(self._design, self._architecture)
         m.submodules.arbiter = ResetInserter(arbiter.cleared)(arbiter)
         m.submodules.core = ResetInserter(arbiter.cleared)(core)

@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.aen.network import Shape
 from hwgen.aen.schedule import ParallelSchedule
+from hwgen.gateware.logic import delayed
 
 
 def slot_layout(shape: Shape) -> data.StructLayout:
@@ -26,6 +27,21 @@ def bus_layout(shape: Shape) -> data.StructLayout:
             "suppressed": 1,
         }
     )
+
+
+def drive_bus(
+    m: Module, shape: Shape, slot: data.View, identifier: Value, value: Value, suppressors: list[Value]
+) -> data.View:
+    """The bus for a sequencer's `slot`. `identifier` and `value` must be those of the slot of a cycle ago."""
+    bus = Signal(bus_layout(shape))
+    m.d.comb += [
+        bus.early.eq(delayed(m, slot, resets=True)),
+        bus.identifier.eq(identifier),
+        bus.late.eq(delayed(m, bus.early, resets=True)),
+        bus.value.eq(delayed(m, value)),
+        bus.suppressed.eq(bus.late.gene & Cat(suppressors).any()),
+    ]
+    return bus
 
 
 def within(identifier: Value, centre: Value, proximity: Value) -> Value:

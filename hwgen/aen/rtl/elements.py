@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.aen.network import Shape
 from hwgen.aen.registers import row_bits
+from hwgen.aen.rtl.activation import result_layout, sum_layout
 from hwgen.aen.rtl.bus import bus_layout, within
 from hwgen.aen.rtl.mac import Mac
-from hwgen.aen.rtl.sigmoid import result_layout, sum_layout
 from hwgen.core.parameters import Image
 from hwgen.gateware.logic import delayed
 from hwgen.gateware.parameters import parameter, write_layout
@@ -106,11 +106,8 @@ class EpigeneticMolecule(Element):
             mac.term.value.eq(self.bus.value),
             mac.term.enable.eq(self.connected),
             mac.term.last.eq(self.last),
-            self.sum.payload.total.eq(mac.sum.payload),
-            self.sum.payload.slope.eq(self.parameter(m, "slope")),
-            self.sum.valid.eq(mac.sum.valid),
-            mac.sum.ready.eq(self.sum.ready),
         ]
+        mac.offer(m, self.sum, self.parameter(m, "slope"))
         with m.If(self.result.valid & (self.result.element == row) & self._stores()):
             m.d.sync += self.value.eq(self.result.value)
         return m

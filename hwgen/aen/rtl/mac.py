@@ -1,6 +1,6 @@
 """The multiply-accumulate unit."""
 
-from amaranth import Module, Shape, Signal, signed
+from amaranth import Module, Shape, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -20,6 +20,11 @@ class Mac(wiring.Component):
     def __init__(self, bits: int, terms: int) -> None:
         term = data.StructLayout({"weight": signed(bits), "value": signed(bits), "enable": 1, "last": 1})
         super().__init__({"term": In(term), "sum": Out(stream.Signature(sum_shape(bits, terms)))})
+
+    def offer(self, m: Module, port: wiring.PureInterface, slope: Value) -> None:
+        """Send the sum out of the parent's `port`, together with the slope that belongs to it."""
+        m.d.comb += [port.payload.total.eq(self.sum.payload), port.payload.slope.eq(slope)]
+        m.d.comb += [port.valid.eq(self.sum.valid), self.sum.ready.eq(port.ready)]
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

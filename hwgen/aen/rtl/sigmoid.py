@@ -1,14 +1,13 @@
-"""The LUT sigmoid, and the pipeline that brings finished sums to it."""
+"""The LUT sigmoid."""
 
-from amaranth import Cat, Module, Mux, Shape, Signal, Value, signed
-from amaranth.lib import data, stream, wiring
+from amaranth import Cat, Module, Shape, Signal, Value
+from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from hwgen.aen import network
-from hwgen.aen.rtl.mac import sum_shape
-from hwgen.aen.schedule import sigmoid_latency
-from hwgen.gateware.logic import delayed, select
+from hwgen.core.amaranth_values import saturate_to_width
+from hwgen.gateware.logic import delayed
 
 THRESHOLD_BITS = 5
 """Up to this width, one comparator for each output is smaller than a table."""
@@ -27,13 +26,10 @@ class LutSigmoid(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         table = self._table
-        shifted = self.power.shift_right(table.shift)
-        top = table.reach.bit_length() - 1
-        negative, excess = shifted[-1], shifted[top:]
+        clamped = saturate_to_width(self.power.shift_right(table.shift), table.reach.bit_length())
         # Flipping the sign bit adds `reach`.
-        position = Signal(top + 1, reset_less=True)
-        inside = excess.all() | ~excess.any()
-        m.d.sync += position.eq(Cat(Mux(inside, shifted[:top], (~negative).replicate(top)), ~negative))
+        position = Signal(len(clamped), reset_less=True)
+        m.d.sync += position.eq(Cat(clamped[:-1], ~clamped[-1]))
         value = self._compare(m, position) if self._thresholds else self._look_up(m, position)
         m.d.comb += self.value.eq(delayed(m, value))
         return m
@@ -58,47 +54,3 @@ class LutSigmoid(wiring.Component):
         if interpolates:
             base, rise = delayed(m, base), delayed(m, port.data.gradient * rise)
         return (base + rise)[table.fraction_bits + table.guard_bits :]
-
-
-def sum_layout(shape: network.Shape) -> data.StructLayout:
-    return data.StructLayout({"total": sum_shape(shape.bits, shape.sources + 1), "slope": signed(shape.bits)})
-
-
-def result_layout(shape: network.Shape) -> data.StructLayout:
-    """An output for the gene or molecule `element`."""
-    return data.StructLayout({"element": range(shape.processors), "value": shape.bits - 1, "valid": 1})
-
-
-class Activation(wiring.Component):
-    """One slope multiplier and one sigmoid for all elements.
-
-    It takes a sum a cycle, the molecules' in order and then the genes'. A result appears one cycle less than
-    `activation_latency` after its sum is taken.
-    """
-
-    def __init__(self, shape: network.Shape) -> None:
-        self._shape = shape
-        sums = In(stream.Signature(sum_layout(shape))).array(shape.processors)
-        super().__init__({"sums": sums, "result": Out(result_layout(shape))})
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        shape = self._shape
-        element = Signal(range(shape.processors), init=shape.genes % shape.processors)
-        valid = select(element, [source.valid for source in self.sums])
-        for k, source in enumerate(self.sums):
-            m.d.comb += source.ready.eq(element == k)
-        with m.If(valid):
-            m.d.sync += element.eq(Mux(element == shape.processors - 1, 0, element + 1))
-
-        chosen = sum_layout(shape)(delayed(m, select(element, [source.payload for source in self.sums])))
-        power = delayed(m, chosen.total * chosen.slope)
-        m.submodules.sigmoid = sigmoid = LutSigmoid(shape, power.shape())
-        cycles = 2 + sigmoid_latency(shape)
-        m.d.comb += [
-            sigmoid.power.eq(power),
-            self.result.value.eq(sigmoid.value),
-            self.result.element.eq(delayed(m, element, cycles)),
-            self.result.valid.eq(delayed(m, valid, cycles, resets=True)),
-        ]
-        return m

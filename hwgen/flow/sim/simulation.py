@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from hwgen.core.beats import Beat
 from hwgen.core.bus_map import Block, BusMap, Control, Status
-from hwgen.core.design import Design, Rows
+from hwgen.core.design import Architecture, Design, Rows
 from hwgen.core.errors import InputError, ToolError
 from hwgen.core.ports import check_raw
 from hwgen.core.progress import SILENT, Progress
@@ -39,18 +39,19 @@ def choose_simulator(wanted: str = "auto") -> SimulatorName:
 
 
 class Bench:
-    """A core compiled for one simulator."""
+    """A core compiled for one simulator. `architecture` is None for a file that may hold any."""
 
     def __init__(
         self,
         design: Design,
         source: Source,
         harness: Harness,
+        architecture: Architecture | None,
         simulator: SimulatorName,
         trace: bool = False,
         progress: Progress = SILENT,
     ) -> None:
-        self.design, self.harness = design, harness
+        self.design, self.harness, self.architecture = design, harness, architecture
         self.engine = cocotb_client if simulator == "verilator" else cxxrtl
         with progress.stage(f"Compiling the simulation ({simulator})"):
             self.program = self.engine.build(source, harness, trace, progress)
@@ -65,7 +66,9 @@ class Simulation(Runner):
     def __init__(self, bench: Bench, seed: int = 0, trace: Path | None = None) -> None:
         self.design, self.stalls = bench.design, False
         self.has_bus = "s_axi_awaddr" in bench.harness.fields(False)
-        self.span = max(a.latency + a.interval for a in self.design.architectures())
+        self.architecture = bench.architecture
+        possible = [bench.architecture] if bench.architecture else self.design.architectures()
+        self.span = max(a.latency + a.interval for a in possible)
         self._inputs, self._outputs = self.design.input_format, self.design.output_format
         self._padding, self._rng, self._map = self._inputs.padding(), Random(seed), BusMap(self.design)
         self._session = bench.engine.Session(
@@ -110,7 +113,7 @@ class Simulation(Runner):
 
     def load(self, design: Design) -> None:
         self.design.require_same_shape(design)
-        if not self.has_bus or (image := design.image()) is None:
+        if not self.is_programmable() or (image := design.image()) is None:
             raise InputError("This core cannot load parameters", "Use a programmable one with --bus axi-lite.")
         words = [(self._map.parameter(address), data) for address, data in image.words()]
         self._session.call("write", words)
@@ -118,6 +121,9 @@ class Simulation(Runner):
             raise ProtocolFault("the parameters read back differently")
         self._command(Control.COMMIT, Status.COMMITTING, 4 << image.address_width)
         self._write(self._map.parameter_id, int(design.parameter_id, 16))
+
+    def is_programmable(self) -> bool:
+        return self.has_bus and bool(self._read(self._map.status) & Status.PROGRAMMABLE)
 
     def identity(self) -> tuple[str, str]:
         """The shape and parameter IDs, as the bus reports them."""

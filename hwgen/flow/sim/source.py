@@ -46,7 +46,7 @@ def find_harness(design: Design, source: Source, label: str, top: str | None, pr
         folder = Path(scratch)
         script = [
             source.read_in_yosys(folder),
-            "proc -noopt -norom -nomux",
+            "proc -noopt -norom",
             "delete t:$*",
             "write_json design.json",
         ]

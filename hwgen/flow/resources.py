@@ -1,0 +1,86 @@
+"""What a core's Verilog synthesises to, in total and by element."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hwgen.core.errors import InputError
+from hwgen.core.progress import Progress
+from hwgen.flow import cache
+from hwgen.flow.families import FAMILIES, Family
+from hwgen.flow.tools import bundled, yosys
+
+TOP = "core_top"
+_DESIGN = f"{TOP}__core__design"
+
+
+@dataclass(frozen=True)
+class Element:
+    """The mean over `count` alike, each with its parts."""
+
+    count: int
+    luts: float
+    registers: float
+    dsps: float
+    brams: float
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Totals are of the flattened core. Elements are synthesised apart, so their sum differs."""
+
+    family: str
+    luts: float
+    registers: float
+    dsps: float
+    brams: float
+    elements: dict[str, Element]
+
+
+def find_family(name: str) -> Family:
+    if name not in FAMILIES:
+        raise InputError(f"There is no FPGA family {name!r}", f"Choose from: {', '.join(FAMILIES)}.")
+    return FAMILIES[name]
+
+
+def synthesise(verilog: str, name: str, progress: Progress) -> Resources:
+    """`verilog` is an export named `TOP`."""
+    family = find_family(name)
+    # Xilinx's script keeps the hierarchy unless told otherwise, and Lattice's flatten it.
+    options = ("-flatten", "") if name == "xc7" else ("", "-noflatten")
+
+    def statistics(option: str) -> Any:
+        script = ["read_verilog design.v", f"{family.synth} {option} -top {TOP}", "tee -q -o cells.json stat -json"]
+
+        def make(folder: Path) -> list[Path]:
+            (folder / "design.v").write_text(verilog)
+            yosys(script, folder, progress)
+            return [folder / "cells.json"]
+
+        entry = cache.entry("synthesis", [verilog, *script, bundled("yosys").version()], make)
+        modules = json.loads((entry / "cells.json").read_bytes())["modules"]
+        return {module.lstrip("\\"): facts["num_cells_by_type"] for module, facts in modules.items()}
+
+    with progress.stage(f"Synthesising for {name}"), ThreadPoolExecutor(2) as threads:
+        flat, tree = threads.map(statistics, options)
+
+    cells, members = defaultdict[str, Counter[str]](Counter), defaultdict[str, set[str]](set)
+    for module, own in tree.items():
+        if module.startswith(f"{_DESIGN}__"):
+            member = module.removeprefix(f"{_DESIGN}__").partition("__")[0]
+        else:
+            member = "rest of the core" if module == _DESIGN else "interfaces"
+        group = re.sub(r"_\d+$", "", member)
+        cells[group].update(own)
+        members[group].add(member)
+    elements = {
+        group: Element(
+            len(members[group]), **{k: round(n / len(members[group]), 1) for k, n in family.count(found).items()}
+        )
+        for group, found in sorted(cells.items())
+    }
+    return Resources(name, **family.count(flat[TOP]), elements=elements)

@@ -1,0 +1,1 @@
+"""One integer dataflow graph, and a small compiler from it to pipelined circuits."""
