@@ -82,12 +82,10 @@ async def follow(pins, bits, rng, network, steps):
     return changed
 
 
-@bench
 async def computes_its_design_with_no_loading(pins, bits, rng):
     await follow(pins, bits, rng, sample_network(bits), 30)
 
 
-@bench
 async def reset_in_any_cycle_of_a_step_clears_the_state(pins, bits, rng):
     network = sample_network(bits)
     for cycles in range(pins.component.schedule.latency + 2):
@@ -97,7 +95,6 @@ async def reset_in_any_cycle_of_a_step_clears_the_state(pins, bits, rng):
         await follow(pins, bits, rng, network, 2)
 
 
-@bench
 async def reloaded_parameters_take_effect_and_suppression_changes_results(pins, bits, rng):
     changed = 0
     for seed in range(1, 9):
@@ -108,7 +105,6 @@ async def reloaded_parameters_take_effect_and_suppression_changes_results(pins, 
     assert changed > 20
 
 
-@bench
 async def a_load_waits_for_the_step_and_half_an_image_never_runs(pins, bits, rng):
     await load(pins, old := sample_network(bits, 20))
     row = await start(pins, bits, rng)
@@ -122,3 +118,12 @@ async def a_load_waits_for_the_step_and_half_an_image_never_runs(pins, bits, rng
         assert not pins.get("i__ready")
     await load(pins, new)
     await follow(pins, bits, rng, new, 10)
+
+
+CASES = (
+    computes_its_design_with_no_loading,
+    reset_in_any_cycle_of_a_step_clears_the_state,
+    reloaded_parameters_take_effect_and_suppression_changes_results,
+    a_load_waits_for_the_step_and_half_an_image_never_runs,
+)
+with_no_loading, with_resets, with_reloads, with_half_a_load = map(bench, CASES)

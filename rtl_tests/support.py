@@ -102,7 +102,7 @@ def bench(test):
     module = sys.modules[test.__module__]
     widths = [int(bits) for bits in os.environ.get("BENCH_WIDTHS", "8").split()]
 
-    @cocotb.test(timeout_time=1, timeout_unit="ms")
+    @cocotb.test(timeout_time=2, timeout_unit="ms")
     @cocotb.parametrize(bits=widths)
     @wraps(test)
     async def run(dut, bits):

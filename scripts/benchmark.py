@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from random import Random
 from time import perf_counter
 
 BENCHMARKS = {}
@@ -97,7 +98,8 @@ def table2(folder):
     for seed in range(5):
         result, seconds, memory = command(*arguments, "--generations", 200, "--seed", seed, cwd=folder)
         print(
-            f"  seed {seed}: search {result['seconds']:.2f} s, command {seconds:.2f} s, {memory:.0f} MB, fitness {result['fitness']:.3f}"
+            f"  seed {seed}: search {result['seconds']:.2f} s, command {seconds:.2f} s, {memory:.0f} MB,",
+            f"fitness {result['fitness']:.3f}",
         )
 
 
@@ -117,7 +119,8 @@ def demo(folder):
     for seed, state in enumerate(("cold", "warm")):
         r, seconds, _ = command("demo", "--seed", seed, "--json", cwd=folder, **caches)
         print(
-            f"  {state}: {seconds:.0f} s, fitness {r['holdout_fitness']:.3f}, {r['luts']} LUTs, {r['dsps']} DSPs, {r['fmax_mhz']:.0f} MHz"
+            f"  {state}: {seconds:.0f} s, fitness {r['holdout_fitness']:.3f},",
+            f"{r['luts']} LUTs, {r['dsps']} DSPs, {r['fmax_mhz']:.0f} MHz",
         )
 
 
@@ -127,9 +130,57 @@ def startup(folder):
     for genes in (12, 240):
         command("evolve", "pendulum", "--genes", genes, "--evaluations", 100, "-o", f"{genes}-genes.json", cwd=folder)
     for arguments in (["--help"], ["info", "12-genes.json"], ["info", "240-genes.json"]):
+        print(" ", *arguments, f"{statistics.median(command(*arguments, cwd=folder)[1] for _ in range(7)):.2f} s")
+
+
+def reference(folder, bits=8, genes=20):
+    """The paper's Table IV network: 10 inputs, 20 genes, 3 molecules, 2 outputs. Its parameters are random."""
+    from hwgen.aen.design import NetworkDesign
+    from hwgen.aen.network import Shape
+    from hwgen.aen.sample import lively_network
+
+    name = f"reference-{bits}-{genes}.json"
+    NetworkDesign.of(lively_network(Shape(bits, 10, genes, 3, 2), Random(1))).save(folder / name)
+    return name
+
+
+@benchmark
+def table4(folder):
+    """The parallel reference network with its AXI4-Lite port, under synth_xilinx."""
+    for bits in (8, 32):
+        used = command("info", reference(folder, bits), "--synth", "xc7", "--bus", "axi-lite", "--json", cwd=folder)[0]
+        elements = used["resources"].pop("elements")
+        for name, row in {**elements, "total": used["resources"]}.items():
+            print(f"  {bits} bits, {name}: {row}", flush=True)
+
+
+@benchmark
+def boards(folder):
+    """The reference network on each board, and the demo's controller frozen, after routing."""
+    command("evolve", "pendulum", cwd=folder)
+    builds = [(reference(folder), "--board", board) for board in ("ulx3s-85f", "icebreaker", "icestick")]
+    for arguments in [*builds, ("build/pendulum.json", "--board", "ulx3s-85f", "--arch", "frozen")]:
+        r = command("build", *arguments, "--json", cwd=folder)[0]
+        print(f"  {r['board']}, {r['architecture']}, lanes {r['lanes']}:", end=" ")
+        print(*(f"{r[key]} {key}" for key in ("luts", "dsps", "brams", "fmax_mhz", "clock_mhz")), sep=", ", end=", ")
         print(
-            f"  hwgen {' '.join(arguments)}: {statistics.median(command(*arguments, cwd=folder)[1] for _ in range(7)):.2f} s"
+            *(
+                f"{k} {r[f'{k}_cycles']} = {1e3 * r[f'{k}_cycles'] / r['fmax_mhz']:.0f} ns"
+                for k in ("latency", "interval")
+            )
         )
+
+
+@benchmark
+def export(folder):
+    """`hwgen verilog` as the network grows."""
+    for arch in ("parallel", "folded", "frozen"):
+        for genes in (20, 100, 200):
+            _, seconds, memory = command("verilog", reference(folder, genes=genes), "--arch", arch, cwd=folder)
+            print(
+                f"  {arch}, {genes} genes, {(genes + 3) * (genes + 10)} weights: {seconds:.1f} s, {memory:.0f} MB",
+                flush=True,
+            )
 
 
 def main():

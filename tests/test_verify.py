@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import hwgen
 from hwgen.aen.design import NetworkDesign
@@ -17,21 +18,22 @@ from tests.toy import Divider, Ramp
 SIMULATORS = ["verilator", "cxxrtl"]
 
 
-@settings(max_examples=8)
-@given(networks(most=4))
-def test_random_networks_equal_their_verilog_with_exactly_the_stated_timing(network):
+@pytest.mark.parametrize("arch", NetworkDesign.architecture_names)
+@settings(max_examples=7)
+@given(networks(most=5), st.integers(1, 4))
+def test_random_networks_equal_their_verilog_with_exactly_the_stated_timing(arch, network, lanes):
     design = NetworkDesign.of(network)
-    result = hwgen.verify(design, bus="axi-lite", simulator="cxxrtl", steps=40)
+    lanes = min(lanes, network.shape.genes) if arch == "folded" else None
+    result = hwgen.verify(design, arch=arch, lanes=lanes, bus="axi-lite", simulator="cxxrtl", steps=40)
+    stated = design.architecture(arch, lanes)
     assert result.passed, result.mismatch
-    assert (result.latency_cycles, result.interval_cycles) == (
-        design.architecture().latency,
-        design.architecture().interval,
-    )
+    assert (result.latency_cycles, result.interval_cycles) == (stated.latency, stated.interval)
 
 
-def test_256_sources():
+@pytest.mark.parametrize("arch", ["parallel", "folded"])
+def test_256_sources(arch):
     design = NetworkDesign.of(lively_network(Shape(4, 250, 6, 1, 2), Random(0)))
-    assert hwgen.verify(design, steps=20).passed
+    assert hwgen.verify(design, arch=arch, steps=20).passed
 
 
 @pytest.mark.parametrize("simulator", SIMULATORS)

@@ -17,11 +17,7 @@ from hwgen.flow.tools import Tool, ToolFailure, synthesis_tool
 
 _SMALLEST_DSP_PRODUCT = 11
 """Yosys builds a product of fewer bits from LUTs."""
-_HELP = {
-    "luts": "fewer lanes, elements or bits",
-    "dsps": "fewer lanes or bits",
-    "brams": "fewer lanes, weights or bits",
-}
+_HELP = {"luts": "fewer elements or bits", "dsps": "fewer bits", "brams": "fewer weights or bits"}
 
 
 @dataclass(frozen=True)
@@ -60,8 +56,8 @@ def build_fastest(design: Design, choices: Sequence[Architecture], board: Board,
 
     needs = " and ".join(f"{used} {RESOURCES[name]} of {getattr(board, name)}" for name, used in result.items())
     which = f"even {choice}, the smallest," if len(worthwhile) > 1 else str(choice)
-    other = "leave out --arch and --lanes, " if len(choices) < len(design.architectures()) else ""
-    remedy = f"To fit, {other}use {_HELP[next(iter(result))]}, or take a larger board."
+    could_shrink = len(choice.multipliers) > min(len(other.multipliers) for other in design.architectures())
+    remedy = f"To fit, {'leave out --arch and --lanes, ' * could_shrink}use {_HELP[next(iter(result))]}, or take a larger board."
     raise RejectedError(f"The design does not fit {board.name}: {which} needs at least {needs}", remedy)
 
 
@@ -88,6 +84,8 @@ def _build(
         "top",
         emit_src=False,
         synth_opts="-dsp" if board.family == "ice40" and board.dsps else "",
+        # Where multipliers must be LUTs, Booth recoding makes them a quarter smaller.
+        script_after_read="" if board.dsps else "hierarchy -top top; proc; flatten; opt; wreduce; booth",
         script_after_synth="tee -q -o cells.json stat -json",
         nextpnr_opts=f"--report report.json --timing-allow-fail --seed 1 --freq {clock_mhz}",
     )

@@ -16,6 +16,7 @@ from hwgen.gateware.ip import IpCore, ip_signature
 
 WAIVERS = {
     "DECLFILENAME": "One file holds all the modules.",
+    "PROCASSINIT": "Registers have power-up values; that is how the parameters get there.",
     "UNUSEDSIGNAL": "Padding, carries past a proven range, and fields of a bus that an element ignores.",
     "WIDTHEXPAND": "Yosys leaves operands for Verilog's own rules to extend.",
 }
@@ -37,7 +38,9 @@ def convert(component: wiring.Component, name: str, progress: Progress = SILENT)
             "setundef -zero -init -params",
         ]
         yosys([*script, "write_verilog -noattr -noparallelcase design.v"], folder, progress)
-        return (folder / "design.v").read_text().partition("\n")[2].lstrip()
+        body = (folder / "design.v").read_text().partition("\n")[2].lstrip()
+    # Yosys tests a vector for zero with `!`, which linters take for a truncation.
+    return body.replace(" = ! ", " = ~| ")
 
 
 def export(design: Design, name: str, chosen: Architecture, bus: bool, progress: Progress = SILENT) -> str:

@@ -33,14 +33,25 @@ def _saturate(value: Value, lowest: int, highest: int) -> Value:
     return Mux(value < lowest, lowest, Mux(value > highest, highest, value))
 
 
-def _entries(node: Node, index_bits: int) -> list[int]:
-    """A table's entries by the low bits of their indices, so that a signed index needs no offset."""
+def _table(m: Module, name: str, node: Node, index: Value, result: Range) -> Value:
+    """Entries are placed by the low bits of their indices, so that no index needs an offset."""
     first, *values = node.constants
-    placed = {(first + k) % (1 << index_bits): value for k, value in enumerate(values)}
-    return [placed.get(k, values[0]) for k in range(1 << index_bits)]
+    depth = 1 << (len(values) - 1).bit_length()
+    entries = [values[min((k - first) % depth, len(values) - 1)] for k in range(depth)]
+    m.submodules[name] = rom = Memory(shape=_shape(result), depth=depth, init=entries)
+    port = rom.read_port(domain="sync" if in_ram(node) else "comb")
+    m.d.comb += port.addr.eq(index)
+    return port.data
 
 
-def _expression(node: Node, args: list[Value], result: Range) -> Value:
+def _lut(truth: int, bits: list[Value]) -> Value:
+    half = 1 << len(bits) >> 1
+    if truth in (0, (1 << (1 << len(bits))) - 1):
+        return Const(truth & 1, 1)
+    return Mux(bits[-1][0], _lut(truth >> half, bits[:-1]), _lut(truth % (1 << half), bits[:-1]))
+
+
+def _expression(node: Node, args: list[Value]) -> Value:
     c = node.constants
     match node.op:
         case "add":
@@ -66,11 +77,7 @@ def _expression(node: Node, args: list[Value], result: Range) -> Value:
         case "select":
             return Mux(*args)
         case "lut":
-            return Const(c[0], 1 << len(args)).bit_select(Cat(arg[0] for arg in args), 1)
-        case "table":
-            entries, index = _entries(node, len(args[0])), args[0].as_unsigned()
-            planes = (sum((entry >> bit & 1) << k for k, entry in enumerate(entries)) for bit in range(result.width))
-            return Cat(Const(plane, len(entries)).bit_select(index, 1) for plane in planes)
+            return _lut(c[0], args)
     raise AssertionError(f"{node.op} has no circuit of its own")
 
 
@@ -100,7 +107,7 @@ class _Datapath(wiring.Component):
             """A node's value as a later stage sees it."""
             node, made = graph.nodes[index], copies[index]
             if node.op in _WIRING:
-                return _fit(_expression(node, [at(node.args[0], stage)], ranges[index]), ranges[index])
+                return _fit(_expression(node, [at(node.args[0], stage)]), ranges[index])
             # With one step at a time values stay put, so one register serves every later stage.
             most = 0 if node.op == "const" else len(node.args[:1]) if graph.updates else stage
             lag = min(stage - stages[index], most)
@@ -116,18 +123,12 @@ class _Datapath(wiring.Component):
                 value = next(inputs)
             elif node.op == "state":
                 value = signal(index, init=node.constants[2])
-            elif in_ram(node):
-                address = at(node.args[0], stages[index] - 1)
-                entries = _entries(node, len(address))
-                m.submodules[f"{signal(index).name}_table"] = rom = Memory(
-                    shape=_shape(ranges[index]), depth=len(entries), init=entries
-                )
-                port = rom.read_port()
-                logic.append(port.addr.eq(address))
-                value = port.data
+            elif node.op == "table":
+                address = at(node.args[0], stages[index] - in_ram(node))
+                value = _table(m, f"{signal(index).name}_table", node, address, ranges[index])
             else:
                 value = signal(index)
-                logic.append(value.eq(_expression(node, [at(arg, stages[index]) for arg in node.args], ranges[index])))
+                logic.append(value.eq(_expression(node, [at(arg, stages[index]) for arg in node.args])))
             copies.append([value])
 
         last = pipeline.depth - 1

@@ -53,7 +53,7 @@ OPERATIONS = {
 
 
 class Update(NamedTuple):
-    """At the end of a step, `state` takes `value` if `enable` is not zero."""
+    """At the end of a step, `state` takes `value`, saturated to its range, if `enable` is not zero."""
 
     state: int
     value: int
@@ -123,5 +123,9 @@ class Interpreter:
             values.append(
                 given[index] if index in given else OPERATIONS[op].evaluate([values[a] for a in args], constants)
             )
-        self._state |= {update.state: values[update.value] for update in self._graph.updates if values[update.enable]}
+        for state, value, enable in self._graph.updates:
+            if values[enable]:
+                self._state[state] = OPERATIONS["saturate"].evaluate(
+                    [values[value]], self._graph.nodes[state].constants
+                )
         return [values[index] for index in self._graph.outputs]

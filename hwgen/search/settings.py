@@ -66,7 +66,8 @@ class Settings:
             require_range("generations", generations, 1, 10**9)
         if evaluations is not None:
             if not (affordable := generations_within(evaluations, population * repeats, trials)):
-                cause = f"One generation takes {population * repeats + trials} evaluations, more than the {evaluations} allowed"
+                needed = population * repeats + trials
+                cause = f"One generation takes {needed} evaluations, more than the {evaluations} allowed"
                 raise InputError(cause, "Allow more evaluations, or use a smaller population.")
             generations = min(generations or affordable, affordable)
         return cls(optimizer, population, generations or usual_generations, evaluations, repeats, trials, rates)

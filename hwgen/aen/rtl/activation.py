@@ -47,7 +47,12 @@ class Activation(wiring.Component):
             power = self._multiply_serially(m, offered, valid)
         else:
             chosen = sum_layout(shape)(delayed(m, offered))
-            power = delayed(m, chosen.total * chosen.slope)
+            # Two products that each fit one DSP block at 8 bits, added only after their registers.
+            cut = min(15, len(chosen.total) - 1)
+            low, high = (
+                delayed(m, part * chosen.slope) for part in (chosen.total[:cut], chosen.total.shift_right(cut))
+            )
+            power = (low + high.shift_left(cut))[: len(chosen.total) + shape.bits].as_signed()
         m.submodules.sigmoid = sigmoid = LutSigmoid(shape, power.shape())
         cycles = activation_latency(shape, self._serial) - 1
         m.d.comb += [

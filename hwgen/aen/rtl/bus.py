@@ -45,11 +45,14 @@ def drive_bus(
 
 
 def within(identifier: Value, centre: Value, proximity: Value) -> Value:
-    """`abs(identifier - centre) <= proximity`, in two carry chains and no negation."""
-    difference = identifier - centre
-    below = difference[-1]
-    # Inverting a negative difference gives its magnitude less one; the extra low bit makes that test strict.
-    return Cat(below, difference[:-1] ^ below.replicate(len(proximity))) <= Cat(0, proximity)
+    """`abs(identifier - centre) <= proximity`, in two additions. All listeners share the one inverter."""
+    width = len(proximity)
+    total = centre + ~identifier
+    above = total[width]
+    # `inverted` is ~(distance - 1) if the centre is above, and ~distance if not. Added to the proximity, with
+    # a carry in for the second case, it carries out exactly when the distance is no larger.
+    inverted = total[:width] ^ above.replicate(width)
+    return (Cat(1, proximity) + Cat(~above, inverted))[width + 1]
 
 
 class Sequencer(wiring.Component):

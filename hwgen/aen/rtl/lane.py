@@ -122,7 +122,7 @@ class FoldedSequencer(wiring.Component):
                 m.d.sync += [index.eq(0), self.listener.eq(self.listener + 1)]
                 m.next = "SOURCES"
             with m.State("SOURCES"):
-                with m.If(index < schedule.lanes - 1):
+                with m.If(index + 1 < schedule.lanes):
                     m.d.sync += self.listener.eq(self.listener + 1)
                 with m.If(slot.last & last_turn):
                     m.d.sync += wait.eq(schedule.publish_gap - 1)

@@ -116,8 +116,8 @@ class Simulation(Runner):
         if not self.is_programmable() or (image := design.image()) is None:
             raise InputError("This core cannot load parameters", "Use a programmable one with --bus axi-lite.")
         words = [(self._map.parameter(address), data) for address, data in image.words()]
-        self._session.call("write", words)
-        if self._session.call("read", [address for address, _ in words]) != [data for _, data in words]:
+        self.write_words(words)
+        if self.read_words([address for address, _ in words]) != [data for _, data in words]:
             raise ProtocolFault("the parameters read back differently")
         self._command(Control.COMMIT, Status.COMMITTING, 4 << image.address_width)
         self._write(self._map.parameter_id, int(design.parameter_id, 16))
@@ -151,8 +151,15 @@ class Simulation(Runner):
         self._write(self._map.control, command)
         self._session.call("await_clear", self._map.status.address, int(busy), cycles)
 
+    def write_words(self, words: Sequence[tuple[int, int]]) -> None:
+        """Write `(address, value)` pairs over the bus."""
+        self._session.call("write", words)
+
+    def read_words(self, addresses: Sequence[int]) -> list[int]:
+        return list(self._session.call("read", addresses))
+
     def _write(self, block: Block, value: int) -> None:
-        self._session.call("write", [(address, int(value) >> 32 * k) for k, address in enumerate(block.addresses)])
+        self.write_words([(address, int(value) >> 32 * k) for k, address in enumerate(block.addresses)])
 
     def _read(self, block: Block) -> int:
-        return sum(word << 32 * k for k, word in enumerate(self._session.call("read", block.addresses)))
+        return sum(word << 32 * k for k, word in enumerate(self.read_words(block.addresses)))
