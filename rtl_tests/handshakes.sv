@@ -1,4 +1,4 @@
-// The AXI rules for a core named dut with one step in flight, for Yosys's `sat`.
+// The AXI rules for a core named dut with one step in flight, for a model checker.
 // The environment is free, apart from keeping its own side of the rules.
 
 // Once valid, a channel holds its data until it is ready.
@@ -32,9 +32,9 @@ endmodule
 module rules (
   input aclk, aresetn, s_axis_tvalid, m_axis_tready, input [7:0] s_axis_tdata,
   input s_axi_awvalid, s_axi_wvalid, s_axi_bready, s_axi_arvalid, s_axi_rready,
-  input [11:0] s_axi_awaddr, s_axi_araddr, input [31:0] s_axi_wdata, input [3:0] s_axi_wstrb,
-  output reg [3:0] covered = 0
+  input [11:0] s_axi_awaddr, s_axi_araddr, input [31:0] s_axi_wdata, input [3:0] s_axi_wstrb
 );
+  reg [7:0] covered = 0;
   wire s_axis_tready, m_axis_tvalid, s_axi_awready, s_axi_wready, s_axi_bvalid, s_axi_arready, s_axi_rvalid;
   wire [7:0] m_axis_tdata;
   wire [1:0] s_axi_bresp, s_axi_rresp;
@@ -50,28 +50,34 @@ module rules (
   steady #(12) ar(clk, live, s_axi_arvalid, s_axi_arready, s_axi_araddr, theirs[3]);
   always @* assume(&theirs);
 
-`ifdef BUS
-  wire [6:0] ours;
-  wire writing, reading;
-  steady #(2) b(clk, live, s_axi_bvalid, s_axi_bready, s_axi_bresp, ours[0]);
-  steady #(34) r(clk, live, s_axi_rvalid, s_axi_rready, {s_axi_rresp, s_axi_rdata}, ours[1]);
-  answered #(1) write(clk, live, s_axi_awvalid && s_axi_awready, s_axi_bvalid, s_axi_bready, ours[2], writing);
-  answered #(1) read(clk, live, s_axi_arvalid && s_axi_arready, s_axi_rvalid, s_axi_rready, ours[3], reading);
-  prompt #(8) takes_write(clk, live && s_axi_awvalid && s_axi_wvalid && !s_axi_awready && !s_axi_bvalid, ours[4]);
-  prompt #(8) takes_read(clk, live && s_axi_arvalid && !s_axi_arready && !s_axi_rvalid, ours[5]);
-  assign ours[6] = s_axi_awready == s_axi_wready;
-  always @(posedge clk) covered <= covered | {
-    s_axi_bvalid && !s_axi_bready && s_axi_bresp == 0, s_axi_bvalid && s_axi_bready && s_axi_bresp != 0,
-    s_axi_rvalid && !s_axi_rready && s_axi_rdata != 0, s_axi_rvalid && s_axi_rready && s_axi_rresp != 0};
-`else
-  wire [2:0] ours;
+  wire [9:0] ours;
   wire stepping;
   steady #(8) m(clk, live, m_axis_tvalid, m_axis_tready, m_axis_tdata, ours[0]);
   answered #(`LATENCY) step(clk, live, s_axis_tvalid && s_axis_tready, m_axis_tvalid, m_axis_tready, ours[1], stepping);
   assign ours[2] = !(stepping && s_axis_tready);
-  always @(posedge clk) covered <= covered | {
-    s_axis_tvalid && !s_axis_tready, m_axis_tvalid && !m_axis_tready,
+  wire [3:0] streamed = {s_axis_tvalid && !s_axis_tready, m_axis_tvalid && !m_axis_tready,
     m_axis_tvalid && m_axis_tready && m_axis_tdata != 0, covered[1] && stepping && !m_axis_tvalid};
+
+`ifdef BUS
+  wire writing, reading;
+  steady #(2) b(clk, live, s_axi_bvalid, s_axi_bready, s_axi_bresp, ours[3]);
+  steady #(34) r(clk, live, s_axi_rvalid, s_axi_rready, {s_axi_rresp, s_axi_rdata}, ours[4]);
+  answered #(1) write(clk, live, s_axi_awvalid && s_axi_awready, s_axi_bvalid, s_axi_bready, ours[5], writing);
+  answered #(1) read(clk, live, s_axi_arvalid && s_axi_arready, s_axi_rvalid, s_axi_rready, ours[6], reading);
+  prompt #(8) takes_write(clk, live && s_axi_awvalid && s_axi_wvalid && !s_axi_awready && !s_axi_bvalid, ours[7]);
+  prompt #(8) takes_read(clk, live && s_axi_arvalid && !s_axi_arready && !s_axi_rvalid, ours[8]);
+  assign ours[9] = s_axi_awready == s_axi_wready;
+  wire [3:0] accessed = {s_axi_bvalid && !s_axi_bready && s_axi_bresp == 0, s_axi_bvalid && s_axi_bresp != 0,
+    s_axi_rvalid && !s_axi_rready && s_axi_rdata != 0, s_axi_rvalid && s_axi_rresp != 0};
+`else
+  assign ours[9:3] = 7'h7f;
+  wire [3:0] accessed = 4'hf;
 `endif
+
+  always @(posedge clk) covered <= covered | {accessed, streamed};
+`ifdef COVER
+  always @* assert(!(&covered));  // A counterexample is a run that does all of those things.
+`else
   always @* assert(&ours);
+`endif
 endmodule

@@ -158,6 +158,6 @@ def test_what_cannot_matter_is_removed():
         }
     )
     graph = frozen_pipeline(network).graph
-    assert {node.label for node in graph.nodes if node.op == "table"} == {"gene_0", "gene_1", "molecule_0"}
+    assert {node.label for node in graph.nodes if node.op in ("add", "sub")} == {"gene_0", "gene_1", "molecule_0"}
     assert all(graph.indices("input")[1] not in node.args for node in graph.nodes) and not graph.indices("mul")
     assert 0 < estimate_luts(graph) < estimate_luts(frozen_pipeline(lively_network(network.shape, Random(1))).graph)

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from math import ceil
 from typing import Annotated, Literal, Self
@@ -48,6 +48,11 @@ class Table:
     def reach(self) -> int:
         """Shifted powers outside `-reach..reach - 1` saturate."""
         return len(self.bases) << self.fraction_bits >> 1
+
+    @cached_property
+    def rises(self) -> bool:
+        """Whether the output never falls as the power grows."""
+        return all(low <= high for low, high in pairwise(self.bases))
 
     def __call__(self, power: int) -> int:
         position = min(max(power >> self.shift, -self.reach), self.reach - 1) + self.reach

@@ -21,13 +21,13 @@ def frozen_pipeline(network: Network) -> Pipeline:
 def network_graph(network: Network) -> Graph:
     b, top = Builder(), network.shape.top
     table, zero = network.activation.table(network.bits), b.const(0)
-    inputs, states, centres, expressed, heard, fresh = (list[int]() for _ in range(6))
+    inputs, states, totals, expressed, heard, fresh = (list[int]() for _ in range(6))
 
-    def express(element: Gene, sources: list[int]) -> int:
+    def weigh(element: Gene, sources: list[int]) -> int:
+        """The weighted sum, with the slope's sign."""
         links, sign = network.connections(element), -1 if element.slope < 0 else 1
         factors = [*(sign * element.weights[k] for k in links), sign * element.offset]
-        total = b.node("dot", *(sources[k] for k in links), b.const(top), constants=factors)
-        return _activate(b, table, total, abs(element.slope))
+        return b.node("dot", *(sources[k] for k in links), b.const(top), constants=factors)
 
     for k in range(len(network.inputs)):
         b.label = f"input_{k}"
@@ -37,19 +37,19 @@ def network_graph(network: Network) -> Graph:
         states.append(b.state(0, top))
     for k, molecule in enumerate(network.molecules):
         b.label = f"molecule_{k}"
-        centres.append(express(molecule, inputs + states))
+        totals.append(weigh(molecule, inputs + states))
     for k, gene in enumerate(network.genes):
         b.label = f"gene_{k}"
-        sides = []
-        for molecule, centre in zip(network.molecules, centres, strict=True):
-            below = b.node("less", centre, b.const(gene.identifier - molecule.output_proximity))
-            above = b.node("less", b.const(gene.identifier + molecule.output_proximity), centre)
-            sides += [(below, above)]
-        expressed.append(_clear_of_all(b, sides))
+        clear = []
+        for molecule, total in zip(network.molecules, totals, strict=True):
+            edges = gene.identifier - molecule.output_proximity, gene.identifier + molecule.output_proximity + 1
+            sides = (_is_below(b, table, total, abs(molecule.slope), edge) for edge in edges)
+            clear.append(b.logic(lambda short, not_past: short or not not_past, *sides))
+        expressed.append(_all(b, clear))
         heard.append(b.node("select", expressed[k], states[k], zero))
     for k, gene in enumerate(network.genes):
         b.label = f"gene_{k}"
-        fresh.append(express(gene, inputs + heard))
+        fresh.append(_activate(b, table, weigh(gene, inputs + heard), abs(gene.slope)))
         b.update(states[k], fresh[k], expressed[k])
 
     outputs = []
@@ -60,13 +60,22 @@ def network_graph(network: Network) -> Graph:
     return b.finish(outputs)
 
 
-def _clear_of_all(b: Builder, sides: list[tuple[int, int]]) -> int:
-    """Whether each molecule's output lies below or above a gene's reach."""
-    clear = [b.logic(lambda below, above: below or above, *pair) for pair in sides]
-    clear = [bit for bit in clear if b.ranges[bit] != (1, 1)] or [b.const(1)]
-    while len(clear) > 1:
-        clear = [b.logic(lambda *bits: all(bits), *clear[k : k + 4]) for k in range(0, len(clear), 4)]
-    return clear[0]
+def _is_below(b: Builder, table: Table, total: int, slope: int, level: int) -> int:
+    """Whether an element's output is below `level`. If the activation never falls, its sum alone tells."""
+    if not table.rises:
+        return b.node("less", _activate(b, table, total, slope), b.const(level))
+    low, high = b.ranges[total].low, b.ranges[total].high + 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if table(slope * middle) < level else (low, middle)
+    return b.node("less", total, b.const(low))
+
+
+def _all(b: Builder, bits: list[int]) -> int:
+    bits = [bit for bit in bits if b.ranges[bit] != (1, 1)] or [b.const(1)]
+    while len(bits) > 1:
+        bits = [b.logic(lambda *group: all(group), *bits[k : k + 4]) for k in range(0, len(bits), 4)]
+    return bits[0]
 
 
 def _first(b: Builder, choices: list[tuple[int, int]]) -> tuple[int, int]:

@@ -55,9 +55,11 @@ def build_fastest(design: Design, choices: Sequence[Architecture], board: Board,
             return result
 
     needs = " and ".join(f"{used} {RESOURCES[name]} of {getattr(board, name)}" for name, used in result.items())
+    needs += "" if _shortages(result, board) else ", which is too full to place"
     which = f"even {choice}, the smallest," if len(worthwhile) > 1 else str(choice)
     could_shrink = len(choice.multipliers) > min(len(other.multipliers) for other in design.architectures())
-    remedy = f"To fit, {'leave out --arch and --lanes, ' * could_shrink}use {_HELP[next(iter(result))]}, or take a larger board."
+    other = "leave out --arch and --lanes, " * could_shrink
+    remedy = f"To fit, {other}use {_HELP[next(iter(result))]}, or take a larger board."
     raise RejectedError(f"The design does not fit {board.name}: {which} needs at least {needs}", remedy)
 
 
@@ -65,7 +67,7 @@ def _least_needs(choice: Architecture, board: Board) -> dict[str, float]:
     in_dsps = [bool(board.dsps) and a + b >= _SMALLEST_DSP_PRODUCT for a, b in choice.multipliers]
     return {
         "dsps": sum(in_dsps),
-        "luts": sum(a * b for (a, b), dsp in zip(choice.multipliers, in_dsps, strict=True) if not dsp),
+        "luts": sum(2 * a * b for (a, b), dsp in zip(choice.multipliers, in_dsps, strict=True) if not dsp),
     }
 
 
@@ -83,9 +85,7 @@ def _build(
         BoardTop(design, choice, board.baud, pll),
         "top",
         emit_src=False,
-        synth_opts="-dsp" if board.family == "ice40" and board.dsps else "",
-        # Where multipliers must be LUTs, Booth recoding makes them a quarter smaller.
-        script_after_read="" if board.dsps else "hierarchy -top top; proc; flatten; opt; wreduce; booth",
+        **_yosys_options(board),
         script_after_synth="tee -q -o cells.json stat -json",
         nextpnr_opts=f"--report report.json --timing-allow-fail --seed 1 --freq {clock_mhz}",
     )
@@ -120,6 +120,18 @@ def _build(
     return Bitstream(entry / f"top{family.suffix}", choice, resources, round(fmax, 2), clock_mhz, cached)
 
 
+def _yosys_options(board: Board) -> dict[str, str]:
+    # Yosys honours no_rw_check only in RAMs that it infers from Verilog.
+    script = "hierarchy -top top; proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check"
+    options = []
+    if board.family == "ice40":
+        # Eight flip-flops share an enable, so many small registers with their own would not place.
+        options = ["-dffe_min_ce_use 9", *["-dsp"] * bool(board.dsps)]
+    if not board.dsps:
+        script += "; flatten; opt; wreduce; booth"  # Booth recoding makes LUT multipliers a quarter smaller.
+    return {"script_after_read": script, "synth_opts": " ".join(options)}
+
+
 def _synthesised(folder: Path, board: Board) -> dict[str, float]:
     cells = json.loads((folder / "cells.json").read_bytes())["design"]["num_cells_by_type"]
     return FAMILIES[board.family].count(cells)
@@ -134,5 +146,7 @@ def _run(tool: Tool, arguments: list[str], folder: Path, board: Board) -> dict[s
         used = dict(re.findall(r"(\w+):\s+(\d+)/", log))
         if short := _shortages({k: int(used.get(cell, 0)) for k, cell in FAMILIES[board.family].placed.items()}, board):
             return short
+        if "Unable to find legal placement" in log:
+            return {"luts": int(used[FAMILIES[board.family].placed["luts"]])}
         raise
     return _shortages(_synthesised(folder, board), board) if tool.name == "yosys" else {}

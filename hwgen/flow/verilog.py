@@ -37,8 +37,9 @@ def convert(component: wiring.Component, name: str, progress: Progress = SILENT)
             "memory_collect",
             "setundef -zero -init -params",
         ]
-        yosys([*script, "write_verilog -noattr -noparallelcase design.v"], folder, progress)
+        yosys([*script, "write_verilog -noparallelcase design.v"], folder, progress)
         body = (folder / "design.v").read_text().partition("\n")[2].lstrip()
+    body = re.sub(r"(?m)^ *\(\* (?!ram_style|no_rw_check).*\*\)\n", "", body)
     # Yosys tests a vector for zero with `!`, which linters take for a truncation.
     return body.replace(" = ! ", " = ~| ")
 

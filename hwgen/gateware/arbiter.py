@@ -39,8 +39,7 @@ class Arbiter(wiring.Component):
             self.bus_o.payload.eq(o.payload),
             self.stream_o.payload.eq(o.payload),
             self.bus_o.valid.eq(o.valid & bus_owns),
-            # `~empty` always holds with `o.valid`. Saying so makes the handshake provable by induction.
-            self.stream_o.valid.eq(o.valid & ~bus_owns & ~empty),
+            self.stream_o.valid.eq(o.valid & ~bus_owns),
             o.ready.eq(Mux(bus_owns, self.bus_o.ready, self.stream_o.ready)),
             self.cleared.eq(self.clear & (bus_owns | empty)),
         ]

@@ -5,6 +5,12 @@ from typing import Any
 
 from amaranth import Module, Mux, Signal, Value
 
+NO_COLLISIONS = {"no_rw_check": 1}
+"""Attributes for a RAM of one read and one write port whose word is never used if read as it is written.
+
+They spare the logic that would make such a read give the old word on every FPGA.
+"""
+
 
 def delayed(m: Module, value: Any, cycles: int = 1, resets: bool = False) -> Value:
     """`value` as it was `cycles` ago. Data needs no reset, and is smaller without; valid flags need one."""

@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.core.parameters import Image
 from hwgen.gateware.interface import load_layout
+from hwgen.gateware.logic import NO_COLLISIONS
 
 
 class StagedImage(wiring.Component):
@@ -36,7 +37,7 @@ class StagedImage(wiring.Component):
         image, words = self._image, dict(self._image.words())
         entries = [{"data": words.get(k, 0), "mapped": k in words} for k in range(1 << image.address_width)]
         entry = data.StructLayout({"data": image.data_width, "mapped": 1})
-        m.submodules.ram = ram = Memory(shape=entry, depth=len(entries), init=entries)
+        m.submodules.ram = ram = Memory(shape=entry, depth=len(entries), init=entries, attrs=NO_COLLISIONS)
         write, read = ram.write_port(), ram.read_port()
 
         committing, fetched, looked, valid = (
@@ -51,7 +52,6 @@ class StagedImage(wiring.Component):
             write.data.mapped.eq(1),
             write.en.eq(self.write),
             read.addr.eq(Mux(committing, cursor, self.address)),
-            read.en.eq(~self.write),
             self.read_data.eq(read.data.data),
             self.mapped.eq(read.data.mapped),
             self.committing.eq(committing),

@@ -54,10 +54,11 @@ def _lut(truth: int, bits: list[Value]) -> Value:
 def _expression(node: Node, args: list[Value]) -> Value:
     c = node.constants
     match node.op:
-        case "add":
-            return args[0] + args[1]
-        case "sub":
-            return args[0] - args[1]
+        case "add" | "sub":
+            # Yosys would merge a chain of plain additions into a compressor tree, which on carry chains is
+            # larger and slower. A spare low bit, which it removes later, keeps them apart.
+            left, right = (arg.shift_left(1) for arg in args)
+            return (left + right if node.op == "add" else left - right).shift_right(1)
         case "mul":
             return args[0] * args[1]
         case "shl":

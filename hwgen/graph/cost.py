@@ -18,7 +18,7 @@ def in_ram(node: Node) -> bool:
 
 
 def _chain_ns(width: int) -> float:
-    return 1.7 + 0.035 * width
+    return 2.0 + 0.035 * width
 
 
 def saturates_by_bits(lowest: int, highest: int) -> bool:

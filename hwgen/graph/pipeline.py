@@ -8,7 +8,7 @@ from hwgen.graph.cost import delay, in_ram
 from hwgen.graph.graph import Graph
 from hwgen.graph.ranges import Range, analyse
 
-STAGE_NS = 9.0
+STAGE_NS = 8.5
 
 
 @dataclass(frozen=True)

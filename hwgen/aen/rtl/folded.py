@@ -14,7 +14,7 @@ from hwgen.aen.rtl.elements import ExpressionController
 from hwgen.aen.rtl.lane import FoldedSequencer, Lane
 from hwgen.aen.rtl.shell import ProgrammableNetwork
 from hwgen.aen.schedule import FoldedSchedule
-from hwgen.gateware.logic import delayed
+from hwgen.gateware.logic import NO_COLLISIONS, delayed
 from hwgen.gateware.parameters import parameter
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ def _table(
     m: Module, name: str, width: int, init: Sequence[int], read: Value, write: Value, value: Value, enable: Value
 ) -> Signal:
     """A RAM that gives the word at `read` a cycle later. Its depth covers every address, so none reads X."""
-    m.submodules[name] = ram = Memory(shape=width, depth=1 << max(len(read), len(write)), init=init)
+    m.submodules[name] = ram = Memory(
+        shape=width, depth=1 << max(len(read), len(write)), init=init, attrs=NO_COLLISIONS
+    )
     store, fetch = ram.write_port(), ram.read_port()
     m.d.comb += [store.addr.eq(write), store.data.eq(value), store.en.eq(enable), fetch.addr.eq(read)]
     return fetch.data

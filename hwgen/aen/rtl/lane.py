@@ -11,7 +11,7 @@ from hwgen.aen.rtl.bus import bus_layout, slot_layout, within
 from hwgen.aen.rtl.mac import Mac
 from hwgen.aen.schedule import FoldedSchedule
 from hwgen.core.parameters import Image
-from hwgen.gateware.logic import delayed
+from hwgen.gateware.logic import NO_COLLISIONS, delayed
 from hwgen.gateware.parameters import write_layout
 
 
@@ -52,7 +52,7 @@ class Lane(wiring.Component):
             row = image[f"{name}.weights"].values + image[f"{name}.offset"].values
             words[turn << columns : (turn << columns) + len(row)] = row
         m.submodules.weights = ram = Memory(
-            shape=signed(shape.bits), depth=len(words), init=words, attrs={"ram_style": "block"}
+            shape=signed(shape.bits), depth=len(words), init=words, attrs={"ram_style": "block", **NO_COLLISIONS}
         )
         load, read = ram.write_port(), ram.read_port()
         with m.Switch(self.write.address[columns:]):
@@ -63,8 +63,6 @@ class Lane(wiring.Component):
             load.addr[:columns].eq(self.write.address),
             load.data.eq(self.write.data),
             read.addr.eq(Cat(self.bus.early.index, self.turn)),
-            # Never reading while writing spares the logic that would define a collision.
-            read.en.eq(~load.en),
         ]
         return read.data
 
