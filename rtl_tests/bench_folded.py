@@ -4,7 +4,7 @@ from hwgen.aen.design import NetworkDesign
 from rtl_tests import bench_network
 from rtl_tests.support import bench, sample_network, strictly_within
 
-LANES = {4: 1, 8: 2, 16: 5, 32: 1}
+LANES = {4: 1, 8: 2, 16: 1, 32: 5}
 BREAKS = {"aen.rtl.lane.within": strictly_within, "aen.rtl.folded.ExpressionController": bench_network.NeverSuppresses}
 
 

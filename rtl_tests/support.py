@@ -11,7 +11,7 @@ from functools import wraps
 from random import Random
 
 import cocotb
-from amaranth import ClockDomain, Module, ResetInserter, Shape, Value
+from amaranth import ClockDomain, DomainRenamer, Module, ResetInserter, Shape, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 from cocotb.clock import Clock
@@ -34,10 +34,11 @@ class SideBySide(wiring.Component):
 
     def elaborate(self, platform):
         m = Module()
-        m.domains.sync = domain = ClockDomain(reset_less=True)
+        m.domains.bench = domain = ClockDomain(reset_less=True)
         m.d.comb += domain.clk.eq(self.clock)
         for name, part in self._parts.items():
-            m.submodules[name] = ResetInserter(self.reset)(part)
+            own_clock = "aclk" in part.signature.members
+            m.submodules[name] = part if own_clock else DomainRenamer("bench")(ResetInserter(self.reset)(part))
             wiring.connect(m, wiring.flipped(getattr(self, name)), part)
         return m
 

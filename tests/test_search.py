@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -132,3 +133,8 @@ def test_ctrl_c_keeps_the_best_so_far_and_the_old_file(tmp_path):
     assert process.returncode == 130 and result["interrupted"]
     assert (tmp_path / "best.json").read_text() == "precious"
     assert hwgen.load(tmp_path / result["design"]).provenance.scores["fitness"] == result["fitness"] > 0
+
+
+def test_a_reward_of_nan_is_named():
+    with pytest.raises(hwgen.InputError, match="not finite"):
+        hwgen.evolve(replace(PENDULUM, step=lambda state, action: (np.nan, True)), evaluations=100)

@@ -4,6 +4,7 @@ import numpy as np
 
 from hwgen.aen.population import Encoding
 from hwgen.aen.rollout import Rollout
+from hwgen.core.errors import InputError
 from hwgen.tasks.plant import Floats, Plant
 
 
@@ -29,6 +30,10 @@ class ControlProblem:
 
     def _run(self, genomes: Floats, starts: Floats) -> Floats:
         outcome = self._rollout(self._encoding.decode(genomes), starts)
+        if not np.isfinite(outcome.fitness).all():
+            raise InputError(
+                f"The plant {self._plant.name} gave a reward that is not finite", "Correct its step function."
+            )
         self.steps += int(outcome.steps.sum())
         return np.asarray(outcome.fitness.mean(axis=1))
 

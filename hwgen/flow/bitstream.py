@@ -53,13 +53,14 @@ def build_fastest(design: Design, choices: Sequence[Architecture], board: Board,
                     f"{cause} for a clock of {result.clock_mhz:g} MHz", "Use fewer bits or another --arch."
                 )
             return result
+        short = result
 
-    needs = " and ".join(f"{used} {RESOURCES[name]} of {getattr(board, name)}" for name, used in result.items())
-    needs += "" if _shortages(result, board) else ", which is too full to place"
+    needs = " and ".join(f"{used} {RESOURCES[name]} of {getattr(board, name)}" for name, used in short.items())
+    needs += "" if _shortages(short, board) else ", which is too full to place"
     which = f"even {choice}, the smallest," if len(worthwhile) > 1 else str(choice)
     could_shrink = len(choice.multipliers) > min(len(other.multipliers) for other in design.architectures())
     other = "leave out --arch and --lanes, " * could_shrink
-    remedy = f"To fit, {other}use {_HELP[next(iter(result))]}, or take a larger board."
+    remedy = f"To fit, {other}use {_HELP[next(iter(short))]}, or take a larger board."
     raise RejectedError(f"The design does not fit {board.name}: {which} needs at least {needs}", remedy)
 
 

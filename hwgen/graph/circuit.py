@@ -8,12 +8,10 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 
 from hwgen.core.amaranth_values import payload_values, saturate_to_width
-from hwgen.graph.cost import in_ram, saturates_by_bits
+from hwgen.graph.cost import WIRING, in_ram, saturates_by_bits
 from hwgen.graph.graph import Node
 from hwgen.graph.pipeline import Pipeline
 from hwgen.graph.ranges import Range
-
-_WIRING = ("shl", "shr", "wrap")
 
 
 def _shape(bounds: Range) -> Shape:
@@ -107,7 +105,7 @@ class _Datapath(wiring.Component):
         def at(index: int, stage: int) -> Value:
             """A node's value as a later stage sees it."""
             node, made = graph.nodes[index], copies[index]
-            if node.op in _WIRING:
+            if node.op in WIRING:
                 return _fit(_expression(node, [at(node.args[0], stage)]), ranges[index])
             # With one step at a time values stay put, so one register serves every later stage.
             most = 0 if node.op == "const" else len(node.args[:1]) if graph.updates else stage
@@ -118,7 +116,7 @@ class _Datapath(wiring.Component):
             return made[lag]
 
         for index, node in enumerate(graph.nodes):
-            if node.op == "const" or node.op in _WIRING:
+            if node.op == "const" or node.op in WIRING:
                 value = Const(ranges[index].low, _shape(ranges[index]))
             elif node.op == "input":
                 value = next(inputs)

@@ -9,7 +9,10 @@ LOGIC_NS = 1.3
 """One LUT and the wire to it."""
 RAM_NS = 6.5
 """From a block RAM's clock to its output at the next LUT."""
+FANOUT_NS = 0.35
+"""For each doubling of a value's users."""
 LOGIC_TABLE_ENTRIES = 64
+WIRING = ("shl", "shr", "wrap")
 
 
 def in_ram(node: Node) -> bool:

@@ -1,14 +1,16 @@
 """Cuts a graph into clock cycles."""
 
+from collections import Counter
 from dataclasses import dataclass
+from math import log2
 
 from hwgen.graph.builder import narrow
 from hwgen.graph.constant_multiply import expand_products
-from hwgen.graph.cost import delay, in_ram
+from hwgen.graph.cost import FANOUT_NS, WIRING, delay, in_ram
 from hwgen.graph.graph import Graph
 from hwgen.graph.ranges import Range, analyse
 
-STAGE_NS = 8.5
+STAGE_NS = 9.5
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,7 @@ def compile_graph(graph: Graph, stage_ns: float = STAGE_NS) -> Pipeline:
     """
     graph = expand_products(narrow(graph))
     ranges = analyse(graph.nodes)
-    delays = [
-        delay(node, result, [ranges[a] for a in node.args]) for node, result in zip(graph.nodes, ranges, strict=True)
-    ]
+    delays = _delays(graph, ranges)
     stages, low, high = _schedule(graph, delays, stage_ns), 0.0, stage_ns
     while high - low > 0.25:
         tighter = _schedule(graph, delays, middle := (low + high) / 2)
@@ -48,6 +48,20 @@ def compile_graph(graph: Graph, stage_ns: float = STAGE_NS) -> Pipeline:
         else:
             stages, high = tighter, middle
     return Pipeline(graph, ranges, stages, max(stages) + 1)
+
+
+def _delays(graph: Graph, ranges: list[Range]) -> list[float]:
+    """Each node's own delay, and that of the longer wires from an argument with many users."""
+    drivers: list[int] = []
+    for index, node in enumerate(graph.nodes):
+        drivers.append(drivers[node.args[0]] if node.op in WIRING else index)
+    users = Counter(drivers[arg] for node in graph.nodes if node.op not in WIRING for arg in node.args)
+    delays = []
+    for node, result in zip(graph.nodes, ranges, strict=True):
+        own = delay(node, result, [ranges[arg] for arg in node.args])
+        fanout = max((users[drivers[arg]] for arg in node.args if graph.nodes[arg].op != "const"), default=1)
+        delays.append(own and own + FANOUT_NS * log2(fanout))
+    return delays
 
 
 def _schedule(graph: Graph, delays: list[float], stage_ns: float) -> list[int]:

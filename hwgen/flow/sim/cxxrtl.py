@@ -22,7 +22,7 @@ def build(source: Source, harness: Harness, trace: bool, progress: Progress) -> 
     export = [
         "read_verilog harness.v",
         f"hierarchy -check -top {TOP}",
-        f"write_cxxrtl -g{2 if trace else 0} model.cc",
+        f"write_cxxrtl -g{4 if trace else 0} model.cc",
     ]
 
     def make(folder: Path) -> list[Path]:
