@@ -17,7 +17,7 @@ def test_page(page, tmp_path):
     for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([\w-]+))?\)", text):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', '[ -]')}$", linked.read_text())
+        assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', '[ -]')}$", linked.read_text().replace(".", ""))
     if examples := re.findall(r"(?s)```python\n(.*?)```", text):
         (tmp_path / "example.py").write_text("\n".join(examples))
         subprocess.run([sys.executable, "example.py"], cwd=tmp_path, check=True)

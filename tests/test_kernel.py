@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hwgen import Channel, Plant
+from hwgen import Channel, InputError, Plant
 from hwgen.aen.design import NetworkDesign
 from hwgen.aen.kernel_network import GUESS_BITS, guesses
 from hwgen.aen.network import Shape
@@ -131,3 +132,20 @@ def test_an_edited_helper_or_constant_is_never_answered_from_the_cache(tmp_path)
         (tmp_path / "constants.py").write_text(f"VALUE = {constant}.0\n")
         (tmp_path / "helper.py").write_text(f"from constants import VALUE\ndef reward(): return VALUE * {factor}\n")
         assert math.isclose(float(python(script, tmp_path)), constant * factor)
+
+
+def test_a_constant_changed_in_a_running_process_is_refused_not_ignored():
+    reward = 1.0
+
+    def plant():
+        return replace(PLANT, steps=1, step=lambda state, action: (reward, False))
+
+    def fitness(plant):
+        return run_episode(plant, lambda _: [0, 0], [0.5]).fitness
+
+    old = plant()
+    assert fitness(old) == 1.0
+    reward = 2.0
+    assert fitness(plant()) == 2.0
+    with pytest.raises(InputError, match="has changed"):
+        fitness(old)

@@ -13,7 +13,7 @@ from itertools import pairwise
 from math import ceil
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictInt
+from pydantic import Field
 
 from hwgen.core.record import Record
 
@@ -84,7 +84,7 @@ class Lookup(Record):
 
     kind: Literal["lookup"] = "lookup"
     zoom: Annotated[int, Field(ge=0, le=4)]
-    values: Annotated[tuple[StrictInt, ...], Field(min_length=2, max_length=4096)]
+    values: Annotated[tuple[int, ...], Field(min_length=2, max_length=4096)]
 
     @classmethod
     def sample(cls, function: Callable[[float], float], bits: int, steps: int = 64, zoom: int = 1) -> Self:

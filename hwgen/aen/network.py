@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Self
 
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Field, model_validator
 
 from hwgen.aen.activation import Activation, Sigmoid, full_scale
 from hwgen.core.errors import InputError, require_range
@@ -53,28 +53,28 @@ class Shape:
 
 
 class Input(Record):
-    identifier: StrictInt
+    identifier: int
 
 
 class Output(Input):
-    proximity: StrictInt
+    proximity: int
 
 
 class Gene(Output):
-    slope: StrictInt
-    offset: StrictInt
-    weights: tuple[StrictInt, ...]
+    slope: int
+    offset: int
+    weights: tuple[int, ...]
     """One for each input, then one for each gene, connected or not."""
 
 
 class Molecule(Gene):
-    output_proximity: StrictInt
+    output_proximity: int
 
 
 class Network(Record):
     """Identifiers and proximities are from 0 to P. Slopes, offsets and weights are any `bits`-bit code."""
 
-    bits: StrictInt
+    bits: int
     activation: Activation = Field(default_factory=Sigmoid)
     inputs: Annotated[tuple[Input, ...], Field(max_length=MAX_SOURCES)]
     genes: Annotated[tuple[Gene, ...], Field(max_length=MAX_SOURCES)]

@@ -24,7 +24,9 @@ def load(path: PathLike) -> Design:
     """Read a design file. This never runs code from it."""
     name, fields = design_file.read(Path(path))
     if (kind := _KINDS.get(name)) is None:
-        raise InputError(f"{path} holds a design of unknown kind {name!r}", "Upgrade hwgen.")
+        raise InputError(
+            f"{path} holds a design of unknown kind {name!r}", f"Upgrade hwgen; this one knows: {', '.join(_KINDS)}."
+        )
     model: type[Design] = pkgutil.resolve_name(kind) if isinstance(kind, str) else kind
     try:
         return model.model_validate(fields)

@@ -8,7 +8,7 @@ import hashlib
 import inspect
 import marshal
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -17,43 +17,59 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
+from hwgen.core.errors import InputError
+
 _LIBRARIES = ("numba", "numpy", "math", "cmath", "operator", "random")
-_registered: set[FunctionType] = set()
+_inlined: dict[FunctionType, list[object]] = {}
+"""Each helper that Numba knows, with the values that it had in reach then."""
+_compiled: dict[str, Callable[..., Any]] = {}
 
 
 def compile_cached(function: Callable[..., Any], signature: Any, **options: Any) -> Callable[..., Any]:
     """Compile a function, inlining the plain Python helpers that it calls. `options` are Numba's."""
-    # Numba names both its cache files and its machine-code symbols after the function. Two closures of one
-    # name would share them, and a call to one could run the other.
-    key = _fingerprint(function, str(signature), **options)
-    function.__name__ = function.__qualname__ = f"{function.__name__}_{key[:24]}"
-    compiled: Callable[..., Any] = njit(signature, cache=True, nogil=True, error_model="numpy", **options)(function)
-    return compiled
+    digest, seen = hashlib.sha256(str(signature).encode()), {function}
+    waiting = [function]
+    while waiting:
+        current = waiting.pop()
+        plain = inspect.unwrap(current)
+        reached = list(_flatten([plain.__defaults__, *_references(plain)]))
+        digest.update(_source(plain))
+        for item in reached:
+            digest.update(item if isinstance(item, bytes) else inspect.unwrap(item).__qualname__.encode())
+        if current is not function and isinstance(current, FunctionType):
+            _register(current, reached, options)
+        for item in reached:
+            if callable(item) and item not in seen:
+                seen.add(item)
+                waiting.append(item)
+
+    if (key := digest.hexdigest()[:24]) not in _compiled:
+        # Numba names both its cache files and its machine-code symbols after the function. Two closures of
+        # one name would share them, and a call to one could run the other.
+        function.__name__ = function.__qualname__ = f"{function.__name__}_{key}"
+        _compiled[key] = njit(signature, cache=True, nogil=True, error_model="numpy", **options)(function)
+    return _compiled[key]
 
 
-def _fingerprint(*roots: Any, **options: Any) -> str:
-    """Hash all that the roots reach, and on the way tell Numba of each plain function."""
-    digest = hashlib.sha256()
-    seen: set[int] = set()
+def _register(helper: FunctionType, reached: list[object], options: dict[str, Any]) -> None:
+    if helper not in _inlined:
+        _inlined[helper] = reached
+        register_jitable(forceinline=True, error_model="numpy", **options)(helper)
+    elif _inlined[helper] != reached:
+        # Numba keeps a helper's code for the life of the process, with the old values compiled in.
+        cause = f"A value or function that {helper.__name__}() uses has changed since it was compiled"
+        raise InputError(cause, "Define it again, and the functions that call it, or restart Python.")
 
-    def visit(value: Any) -> None:
+
+def _flatten(values: Iterable[Any]) -> Iterator[Any]:
+    """Constants as bytes, and the functions that are not a library's."""
+    for value in values:
         if isinstance(value, int | float | complex | str | bytes | np.ndarray | np.generic):
-            digest.update(pickle.dumps(value))
+            yield pickle.dumps(value)
         elif isinstance(value, tuple):
-            for item in value:
-                visit(item)
-        elif id(value) not in seen and callable(value) and not _from_library(value):
-            seen.add(id(value))
-            if isinstance(value, FunctionType) and value not in _registered:
-                _registered.add(value)
-                register_jitable(forceinline=True, error_model="numpy", **options)(value)
-            function = inspect.unwrap(value)
-            if isinstance(function, FunctionType):
-                digest.update(_source(function))
-                visit((function.__defaults__, *_references(function)))
-
-    visit(roots)
-    return digest.hexdigest()
+            yield from _flatten(value)
+        elif callable(value) and not _from_library(value) and isinstance(inspect.unwrap(value), FunctionType):
+            yield value
 
 
 def _from_library(value: Any) -> bool:

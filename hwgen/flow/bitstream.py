@@ -17,6 +17,8 @@ from hwgen.flow.tools import Tool, ToolFailure, synthesis_tool
 
 _SMALLEST_DSP_PRODUCT = 11
 """Yosys builds a product of fewer bits from LUTs."""
+_ICE40_RAM_FIX = "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
+"""Yosys 0.71 reorders a block RAM's contents with XORs, so an undefined spare bit destroys a bit of data."""
 _HELP = {"luts": "fewer elements or bits", "dsps": "fewer bits", "brams": "fewer weights or bits"}
 
 
@@ -86,7 +88,7 @@ def _build(
         BoardTop(design, choice, board.baud, pll),
         "top",
         emit_src=False,
-        **_yosys_options(board),
+        **yosys_options(board),
         script_after_synth="tee -q -o cells.json stat -json",
         nextpnr_opts=f"--report report.json --timing-allow-fail --seed 1 --freq {clock_mhz}",
     )
@@ -121,16 +123,19 @@ def _build(
     return Bitstream(entry / f"top{family.suffix}", choice, resources, round(fmax, 2), clock_mhz, cached)
 
 
-def _yosys_options(board: Board) -> dict[str, str]:
+def yosys_options(board: Board) -> dict[str, str]:
+    """What a build adds to Amaranth's script for the board's family."""
     # Yosys honours no_rw_check only in RAMs that it infers from Verilog.
-    script = "hierarchy -top top; proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check"
-    options = []
+    script = ["hierarchy -top top; proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check"]
+    if not board.dsps:
+        script += ["flatten; opt; wreduce; booth"]  # Booth recoding makes LUT multipliers smaller.
+    options = ""
     if board.family == "ice40":
         # Eight flip-flops share an enable, so many small registers with their own would not place.
-        options = ["-dffe_min_ce_use 9", *["-dsp"] * bool(board.dsps)]
-    if not board.dsps:
-        script += "; flatten; opt; wreduce; booth"  # Booth recoding makes LUT multipliers a quarter smaller.
-    return {"script_after_read": script, "synth_opts": " ".join(options)}
+        options = "-dffe_min_ce_use 9" + " -dsp" * bool(board.dsps)
+        script += [f"synth_ice40 {options} -top top -run :map_ram", _ICE40_RAM_FIX]
+        options += " -run map_ram:"
+    return {"script_after_read": "; ".join(script), "synth_opts": options}
 
 
 def _synthesised(folder: Path, board: Board) -> dict[str, float]:

@@ -5,7 +5,6 @@ observation, the reward so far and whether the episode has finished.
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +40,6 @@ class CompiledPlant(NamedTuple):
         return aligned_rows(self.rows.finished + 1, np.float64)
 
 
-@cache
 def compile_plant(plant: Plant) -> CompiledPlant:
     step, observe = plant.step, plant.observe
     action = len(plant.states)
