@@ -10,7 +10,7 @@ from rtl_tests.support import bench, code, sample_network, strictly_within
 class NeverHolds(ParameterPort):
     def elaborate(self, platform):
         m = super().elaborate(platform)
-        m.d.comb += self.hold.eq(0)
+        m.d.comb += self.hold.eq(self.clear)
         return m
 
 

@@ -96,13 +96,13 @@ def test_on_the_pendulum(bits):
 @pytest.mark.parametrize("bits", range(4, 9))
 def test_register_form_of_the_sigmoid_is_exact_for_every_power(bits):
     table = Shape(bits, 1, 1, 0, 1).activation.table(bits)
-    g, position = guesses(table), np.arange(2 * table.reach, dtype=np.int32)
-    line, along = np.divmod(position, 1 << g.line_bits)
-    guess = (g.starts[line] + g.gradients[line] * along) >> GUESS_BITS
-    assert guess.min() >= 0
-    assert (
-        guess + (g.thresholds[guess] <= position) == np.searchsorted(table.thresholds, position - table.reach, "right")
-    ).all()
+    g, size = guesses(table), np.arange(table.reach, dtype=np.int32)
+    guess = (g.starts[size >> g.line_bits] + g.gradients[size >> g.line_bits] * size) >> GUESS_BITS
+    top = len(table.thresholds)
+    assert 0 <= guess.min() <= guess.max() <= top // 2
+    output = guess + (g.thresholds[guess] <= size) + top // 2
+    assert (output == np.searchsorted(table.thresholds, size, "right")).all()
+    assert (top - output == np.searchsorted(table.thresholds, -size, "right"))[1:].all()
 
 
 def python(script, folder, **environment):

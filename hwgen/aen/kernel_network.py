@@ -31,7 +31,8 @@ GUESS_BITS = 22
 class Guesses(NamedTuple):
     """An exact sigmoid in tables small enough for AVX-512's registers, where look-ups cost a third as much.
 
-    One of 32 lines guesses the output or the code below it, and one threshold settles which.
+    For the power's magnitude, one of 32 lines guesses the output or the code below it, counted from P // 2, and
+    one threshold settles which. A negative power mirrors the result.
     """
 
     line_bits: int
@@ -86,12 +87,13 @@ class Scratch(NamedTuple):
 
 
 def _activate_narrow(c: Constants, power: Any) -> Any:
-    position = min(max(power >> c.shift, -c.reach), c.reach - 1) + c.reach
     g = c.guesses
     if g.line_bits:
-        line, along = position >> g.line_bits, position & (1 << g.line_bits) - 1
-        guess = (permute(g.starts, line, 32) + permute(g.gradients, line, 32) * along) >> GUESS_BITS
-        return guess - (permute(g.thresholds, guess, 128) <= position)
+        size = min(max(power, cast(0, np.int32) - power), c.reach - 1)
+        line = size >> g.line_bits
+        guess = (permute(g.starts, line, 32) + permute(g.gradients, line, 32) * size) >> GUESS_BITS
+        return (guess - (permute(g.thresholds, guess, 64) <= size) + (c.top >> 1)) ^ (power >> 31 & c.top)
+    position = min(max(power >> c.shift, -c.reach), c.reach - 1) + c.reach
     base = gather(c.bases, position >> c.fraction_bits)
     return (base + (position & (1 << c.fraction_bits) - 1)) >> c.fraction_bits
 
@@ -224,13 +226,12 @@ def constants(shape: Shape) -> Constants:
 
 
 def guesses(table: Table) -> Guesses:
-    thresholds = np.array(table.thresholds) + table.reach
-    length = table.reach // 16
-    # The curve that the outputs round passes k - 1/2 at threshold k. Lines are fitted to that curve.
-    knees = np.concatenate([[0], thresholds - 0.5, [2 * table.reach]])
-    levels = np.concatenate([[0.25], np.arange(len(thresholds)) + 0.5, [len(thresholds) - 0.25]])
-    along = np.linspace(0, length - 1, 33)
-    gradients, starts = np.polyfit(along, np.interp(along[:, None] + length * np.arange(32), knees, levels), 1)
-    lines = np.rint(np.array([starts, gradients]) * (1 << GUESS_BITS)).astype(np.int32)
-    padded = np.pad(thresholds, (0, 128 - len(thresholds)), constant_values=2 * table.reach).astype(np.int32)
-    return Guesses(length.bit_length() - 1, lines[0], lines[1], padded)
+    thresholds, length = np.array(table.thresholds[len(table.thresholds) // 2 :]), table.reach // 32
+    # The curve that the outputs round passes k + 1/2 at threshold k. Lines are fitted to that curve.
+    knees = np.concatenate([[0], thresholds[1:] - 0.5, [table.reach]])
+    levels = np.concatenate([np.arange(len(thresholds)) + 0.5, [len(thresholds) - 0.25]])
+    along, firsts = np.linspace(0, length - 1, 33), length * np.arange(32)
+    fit = np.polyfit(along, np.interp(along[:, None] + firsts, knees, levels), 1)
+    gradients, starts = np.rint(fit * (1 << GUESS_BITS)).astype(np.int64)
+    columns = starts - gradients * firsts, gradients, np.pad(thresholds, (0, 64 - len(thresholds)))
+    return Guesses(length.bit_length() - 1, *(column.astype(np.int32) for column in columns))

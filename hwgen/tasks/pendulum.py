@@ -1,7 +1,7 @@
 """The cart and pendulum, reconstructed after Hamann, Schmickl and Crailsheim (2011).
 
 The system is chaotic, so its arithmetic must give the same bits everywhere. It uses only operations that
-IEEE 754 defines exactly, and has its own sine.
+IEEE 754 defines exactly, fused multiply-adds among them, and has its own sine.
 """
 
 import math
@@ -9,6 +9,7 @@ from math import pi
 
 import numpy as np
 
+from hwgen.core.fma import fma
 from hwgen.tasks.plant import Channel, Floats, Plant
 
 DT = 0.01
@@ -29,10 +30,9 @@ _SMALL_SINE, _SMALL_COSINE = _SINE[-4:], _COSINE[-4:]
 
 
 def _series(coefficients: tuple[float, ...], square: float) -> float:
-    """Horner's rule on pairs of terms, which halves the chain of dependent operations."""
-    total = coefficients[0] * square + coefficients[1]
-    for k in range(2, len(coefficients), 2):
-        total = total * (square * square) + (coefficients[k] * square + coefficients[k + 1])
+    total = coefficients[0]
+    for k in range(1, len(coefficients)):
+        total = fma(total, square, coefficients[k])
     return total
 
 
@@ -46,11 +46,11 @@ def sin_cos(angle: float) -> tuple[float, float]:
 
 def _torque_after(turn: float, torque: float, rate: float) -> float:
     """The torque, a sinusoid of the angle, after one step's turn: at most 0.17 rad."""
-    return torque * _series(_SMALL_COSINE, turn * turn) + rate * turn * _series(_SMALL_SINE, turn * turn)
+    return fma(torque, _series(_SMALL_COSINE, turn * turn), rate * turn * _series(_SMALL_SINE, turn * turn))
 
 
 def _friction(spin: float) -> float:
-    return 0.005 * spin * abs(spin) + (0.05 if spin > 0.0 else -0.05 if spin < 0.0 else 0.0)
+    return fma(0.005 * spin, abs(spin), 0.05 if spin > 0.0 else -0.05 if spin < 0.0 else 0.0)
 
 
 def _sensor(reading: float) -> float:
@@ -89,16 +89,16 @@ def step(state: Floats, action: Floats) -> tuple[float, bool]:
     # Kutta's third-order method. For the cart, whose acceleration is held, it is exact.
     sine, cosine = sin_cos(angle)
     weight, push = 1.5 * GRAVITY / LENGTH, 1.5 / LENGTH * acceleration
-    torque, rate = weight * sine - push * cosine, weight * cosine + push * sine
+    torque, rate = fma(weight, sine, -push * cosine), fma(weight, cosine, push * sine)
     alpha1 = torque - _friction(spin)
-    spin2 = spin + DT / 2 * alpha1
+    spin2 = fma(DT / 2, alpha1, spin)
     alpha2 = _torque_after(DT / 2 * spin, torque, rate) - _friction(spin2)
-    spin3 = spin + DT * (2.0 * alpha2 - alpha1)
-    alpha3 = _torque_after(DT * (2.0 * spin2 - spin), torque, rate) - _friction(spin3)
-    angle += DT / 6 * (spin + 4.0 * spin2 + spin3)
-    spin += DT / 6 * (alpha1 + 4.0 * alpha2 + alpha3)
-    position += DT * (speed + DT / 2 * acceleration)
-    speed += DT * acceleration
+    spin3 = fma(DT, fma(2.0, alpha2, -alpha1), spin)
+    alpha3 = _torque_after(DT * fma(2.0, spin2, -spin), torque, rate) - _friction(spin3)
+    angle = fma(DT / 6, fma(4.0, spin2, spin) + spin3, angle)
+    spin = fma(DT / 6, fma(4.0, alpha2, alpha1) + alpha3, spin)
+    position = fma(DT, fma(DT / 2, acceleration, speed), position)
+    speed = fma(DT, acceleration, speed)
 
     # In this order, since a tiny negative angle rounds to exactly 2 pi.
     angle = angle + 2 * pi if angle < 0.0 else angle
