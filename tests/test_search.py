@@ -66,7 +66,8 @@ def breed(crossover_rate, mutation_rate):
 def test_ga_is_the_papers():
     clones = breed(0, 0)
     assert (clones == clones[:, :1]).all() and clones.mean() == pytest.approx(800 / 3, rel=0.1)
-    crossed = breed(0.5, 0)
+    assert np.mean([len(set(row)) > 1 for row in breed(0.3, 0)]) == pytest.approx(0.3, abs=0.05)
+    crossed = breed(1, 0)
     assert max(len(set(row)) for row in crossed) == 2 and (crossed == crossed[:, :1]).mean() == pytest.approx(
         0.5, abs=0.02
     )

@@ -8,8 +8,8 @@ from hwgen.search.loop import Floats
 class GeneticAlgorithm:
     """The best eighth survives unchanged. Each other child has two parents, drawn in proportion to rank.
 
-    It takes each number from its second parent with probability `crossover_rate`, and then replaces each
-    by a random one with probability `mutation_rate`.
+    With probability `crossover_rate` it takes each number from either parent, and otherwise copies the first.
+    Then each number is replaced by a random one with probability `mutation_rate`.
     """
 
     def __init__(self, size: int, population: int, crossover_rate: float, mutation_rate: float) -> None:
@@ -29,10 +29,10 @@ class GeneticAlgorithm:
         first, second = rng.choice(self._ranking, (2, count), p=merit / merit.sum())
         genomes = self._genomes[np.concatenate([elite, first])]
         children = genomes[len(elite) :]
-        crossed, mutated = (
-            rng.random((count, size), np.float32) < r for r in (self._crossover_rate, self._mutation_rate)
-        )
-        children[:] = np.where(crossed, self._genomes[second], children)
+        crossed = np.flatnonzero(rng.random(count) < self._crossover_rate)
+        from_second = rng.integers(2, size=(len(crossed), size), dtype=np.bool_)
+        children[crossed] = np.where(from_second, self._genomes[second[crossed]], children[crossed])
+        mutated = rng.random((count, size), np.float32) < self._mutation_rate
         children[mutated] = rng.random(np.count_nonzero(mutated))
         self._genomes = genomes
         return genomes
