@@ -110,7 +110,7 @@ def step(state: Floats, action: Floats) -> tuple[float, bool]:
 
 PENDULUM = Plant(
     name="pendulum",
-    states=("angle (rad)", "angular speed (rad/s)", "position (m)", "speed (m/s)"),
+    states=("angle from upright (rad)", "angular speed (rad/s)", "position (m)", "speed (m/s)"),
     observations=tuple(Channel(f"s{k}", 0, FULL_SCALE, integer=True) for k in range(10)),
     actions=tuple(Channel(f"a{k}", 0, FULL_SCALE, integer=True) for k in range(2)),
     steps=4000,
