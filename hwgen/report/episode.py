@@ -29,7 +29,9 @@ def plot_episode(plant: Plant, episode: Episode, title: str, path: Path) -> None
             axis.plot(time, values, linewidth=1)
         axes[0].set_ylabel(label.replace(" (", "\n("))
     for axis in rows[-1]:
-        axis.plot(time, episode.actions, ".", markersize=2, alpha=0.6, label=[channel.name for channel in plant.actions])
+        axis.plot(
+            time, episode.actions, ".", markersize=2, alpha=0.6, label=[channel.name for channel in plant.actions]
+        )
         axis.set_xlabel("time (s)")
     rows[-1][0].set(ylabel="actions", xlim=(0, min(OPENING_SECONDS, time[-1])))
     rows[-1][1].set_xlim(0, time[-1])

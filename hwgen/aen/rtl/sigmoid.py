@@ -1,6 +1,6 @@
 """The LUT sigmoid."""
 
-from amaranth import Cat, Module, Shape, Signal, Value
+from amaranth import Cat, Const, Module, Shape, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -9,18 +9,17 @@ from hwgen.aen import network
 from hwgen.core.amaranth_values import saturate_to_width
 from hwgen.gateware.logic import delayed
 
-THRESHOLD_BITS = 5
-"""Up to this width, one comparator for each output is smaller than a table."""
+THRESHOLD_BITS = 4
+"""Up to this width, a comparator for each output takes about a table's LUTs and fewer registers."""
 
 
 class LutSigmoid(wiring.Component):
     """The network's activation table. It takes a power a cycle, and answers `sigmoid_latency` cycles later."""
 
-    def __init__(self, shape: network.Shape, power: Shape, thresholds: bool | None = None) -> None:
+    def __init__(self, shape: network.Shape, power: Shape) -> None:
         self._shape = shape
         self._table = shape.activation.table(shape.bits)
-        small = bool(self._table.thresholds) and shape.bits <= THRESHOLD_BITS
-        self._thresholds = small if thresholds is None else thresholds
+        self._thresholds = bool(self._table.thresholds) and shape.bits <= THRESHOLD_BITS
         super().__init__({"power": In(power), "value": Out(shape.bits - 1)})
 
     def elaborate(self, platform: object) -> Module:
@@ -36,10 +35,16 @@ class LutSigmoid(wiring.Component):
 
     def _compare(self, m: Module, position: Signal) -> Value:
         """The paper's form. The comparators give a thermometer code, whose edge is the output."""
-        table = self._table
-        passed = delayed(m, Cat(position >= threshold + table.reach for threshold in table.thresholds))
-        edges = passed & ~(passed >> 1)
-        return Cat(Cat(e for k, e in enumerate(edges, 1) if k >> bit & 1).any() for bit in range(len(self.value)))
+        reached = []
+        for threshold in self._table.thresholds:
+            # As gates, from the lowest bit up: `>=` would take a whole carry chain for each threshold.
+            at_least = Const(1)
+            for k, bit in enumerate(position):
+                at_least = bit & at_least if (threshold + self._table.reach) >> k & 1 else bit | at_least
+            reached.append(at_least)
+        edges = Cat(reached) & ~Cat(reached[1:], 0)
+        bits = (Cat(e for k, e in enumerate(edges, 1) if k >> bit & 1).any() for bit in range(len(self.value)))
+        return delayed(m, Cat(bits))
 
     def _look_up(self, m: Module, position: Signal) -> Value:
         table = self._table
