@@ -117,7 +117,7 @@ SOUND = {
 )
 def test_a_users_file_with_any_top_name_and_any_fault(design, tmp_path, fault, problem):
     path = hwgen.verilog(design, tmp_path, name="inner").verilog
-    path.write_text(WRAPPER.format(**SOUND | fault) + path.read_text())
+    path.write_text(WRAPPER.format(**SOUND | fault) + path.read_text(), "utf-8-sig", newline="\r\n")
     for simulator in ["cxxrtl"] if fault else SIMULATORS:
         result = hwgen.verify(design, verilog=path, simulator=simulator, steps=60)
         assert result.passed == (problem is None)

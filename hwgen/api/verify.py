@@ -1,5 +1,6 @@
 """`verify`: Verilog against the golden model."""
 
+import codecs
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -78,7 +79,8 @@ def verify(
         source = Source(export(design, name, architecture, has_bus, progress).encode())
         harness = own_harness(design, name, has_bus)
     else:
-        source = Source(read_limited(Path(verilog), MAX_VERILOG_BYTES), Path(verilog).suffix.lower() == ".sv")
+        content = read_limited(Path(verilog), MAX_VERILOG_BYTES).removeprefix(codecs.BOM_UTF8)
+        source = Source(content, Path(verilog).suffix.lower() == ".sv")
         harness = find_harness(design, source, str(verilog), top, progress)
     # A user's file may hold any of the architectures, so its timing is checked only if one is named.
     promised = architecture if verilog is None or arch else None
