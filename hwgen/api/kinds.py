@@ -41,4 +41,4 @@ def resolve(design: Design | PathLike) -> tuple[Design, str]:
 
     if isinstance(design, Design):
         return design, name_from(design.provenance.task or design.kind)
-    return load(design), name_from(Path(design).stem)
+    return load(design), Path(design).stem

@@ -25,6 +25,7 @@ from hwgen.tasks.plant import Plant
 
 MAX_VERILOG_BYTES = 256 << 20
 MAX_STEPS = 1_000_000
+_MODULE = "core"
 _TRACED_STEPS = 8
 _VERIFY_STREAM = 3
 
@@ -65,7 +66,7 @@ def verify(
     A mismatch is a result, not an error. `waves` is the path for a VCD trace, which ends at the mismatch or,
     with none, covers the first few steps. `task` defaults to the built-in one that the design was evolved for.
     """
-    design, name = resolve(design)
+    design, _ = resolve(design)
     require_range("steps", steps, 1, MAX_STEPS)
     require_range("seed", seed, 0, 2**63 - 1)
     has_bus, architecture, engine = wants_bus(bus), design.architecture(arch, lanes), choose_simulator(simulator)
@@ -76,8 +77,8 @@ def verify(
         require_writable(Path(waves))
 
     if verilog is None:
-        source = Source(export(design, name, architecture, has_bus, progress).encode())
-        harness = own_harness(design, name, has_bus)
+        source = Source(export(design, _MODULE, architecture, has_bus, progress).encode())
+        harness = own_harness(design, _MODULE, has_bus)
     else:
         content = read_limited(Path(verilog), MAX_VERILOG_BYTES).removeprefix(codecs.BOM_UTF8)
         source = Source(content, Path(verilog).suffix.lower() == ".sv")

@@ -9,7 +9,7 @@ from hwgen.core.design import Design
 from hwgen.core.errors import require_range
 from hwgen.core.files import require_writable, write_atomically
 from hwgen.core.progress import SILENT, Progress
-from hwgen.flow.names import check_name
+from hwgen.flow.names import check_name, name_from
 from hwgen.flow.package import companions, require_generated
 from hwgen.flow.verilog import export
 
@@ -39,7 +39,7 @@ def verilog(
 ) -> Exported:
     """Write `output/NAME.v`, with the top module `NAME`, and its companions. NAME defaults to the design file's."""
     design, default_name = resolve(design)
-    name = default_name if name is None else name
+    name = name_from(default_name) if name is None else name
     check_name(name)
     require_range("clock", clock_mhz, 0.001, 2000)
     architecture, has_bus, folder = design.architecture(arch, lanes), wants_bus(bus), Path(output)

@@ -41,7 +41,9 @@ def sin_cos(angle: float) -> tuple[float, float]:
     lower = abs(angle - pi) < pi / 2
     rest = angle - (pi if lower else 2 * pi if angle > pi else 0.0)
     sine, cosine = _series(_SINE, rest * rest) * rest, _series(_COSINE, rest * rest)
-    return (-sine, -cosine) if lower else (sine, cosine)
+    # Choosing between two tuples would keep LLVM from vectorising under Python 3.12 and later.
+    sign = -1.0 if lower else 1.0
+    return sign * sine, sign * cosine
 
 
 def _torque_after(turn: float, torque: float, rate: float) -> float:
@@ -105,7 +107,7 @@ def step(state: Floats, action: Floats) -> tuple[float, bool]:
     angle = angle - 2 * pi if angle >= 2 * pi else angle
     state[0], state[1], state[2], state[3] = angle, spin, position, speed
     crashed = (abs(position) + HALF_CART > WALL) | (abs(spin) > TOP_SPIN)
-    return (0.0 if crashed else abs(angle - pi) * (1 / pi)), crashed
+    return abs(angle - pi) * (1 / pi) * (not crashed), crashed
 
 
 PENDULUM = Plant(
