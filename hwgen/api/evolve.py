@@ -18,13 +18,13 @@ from hwgen.core.design import Provenance
 from hwgen.core.errors import InputError, require_range
 from hwgen.core.files import require_writable
 from hwgen.core.progress import SILENT, Progress
-from hwgen.search.loop import random_stream, search
+from hwgen.search.loop import search
+from hwgen.search.seeds import Stream, check_seed, random_stream
 from hwgen.search.settings import Settings
 from hwgen.tasks.plant import Plant
 
 HOLDOUT_STARTS = 100
 MAX_JOBS = 1024
-_TRIAL_STREAM, _HOLDOUT_STREAM = 1, 2
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def evolve(
         raise InputError(f"There are no {starts!r} starts", "Choose from: fixed, random.")
     jobs = _cores() if jobs is None else jobs
     require_range("jobs", jobs, 1, MAX_JOBS)
-    require_range("seed", seed, 0, 2**63 - 1)
+    check_seed(seed)
     encoding, noisy = Encoding(shape), starts == "random"
     settings = Settings.resolve(
         optimizer, population, generations, evaluations, crossover_rate, mutation_rate, encoding.size, noisy
@@ -84,13 +84,13 @@ def evolve(
     with progress.stage("Preparing the search kernel"):
         rollout = Rollout(shape, plant, jobs)
     with rollout:
-        trial_starts = plant.starts(random_stream(seed, _TRIAL_STREAM), settings.trials) if noisy else None
+        trial_starts = plant.starts(random_stream(seed, Stream.TRIALS), settings.trials) if noisy else None
         problem = ControlProblem(encoding, plant, rollout, settings.repeats, trial_starts)
         began = perf_counter()
         result = search(settings.make_optimizer(*first_guess(encoding)), problem, settings.generations, seed, progress)
         seconds = perf_counter() - began
         best = encoding.decode(result.champion.genome[None])
-        holdout = rollout(best, plant.starts(random_stream(seed, _HOLDOUT_STREAM), HOLDOUT_STARTS))
+        holdout = rollout(best, plant.starts(random_stream(seed, Stream.HOLDOUT), HOLDOUT_STARTS))
 
     fitness, holdout_fitness = result.champion.fitness, float(holdout.fitness.mean())
     options = {

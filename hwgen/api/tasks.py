@@ -1,7 +1,7 @@
 """The built-in tasks."""
 
 from hwgen.core.design import Design
-from hwgen.core.errors import InputError
+from hwgen.core.errors import require_choice
 from hwgen.tasks.pendulum import PENDULUM
 from hwgen.tasks.plant import Plant
 
@@ -11,8 +11,7 @@ _TASKS = {plant.name: plant for plant in (PENDULUM,)}
 def find_task(task: str | Plant) -> Plant:
     if isinstance(task, Plant):
         return task
-    if task not in _TASKS:
-        raise InputError(f"There is no task {task!r}", f"Choose from: {', '.join(_TASKS)}.")
+    require_choice("task", task, _TASKS)
     return _TASKS[task]
 
 

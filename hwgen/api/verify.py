@@ -19,7 +19,7 @@ from hwgen.flow.sim.simulation import Bench, Simulation, choose_simulator
 from hwgen.flow.sim.source import Source, find_harness, own_harness
 from hwgen.flow.verify import Lockstep, Mismatch, MismatchFound, check
 from hwgen.flow.verilog import export
-from hwgen.search.loop import random_stream
+from hwgen.search.seeds import Stream, check_seed, random_stream
 from hwgen.tasks.episode import Episode, run_episode
 from hwgen.tasks.plant import Plant
 
@@ -27,7 +27,6 @@ MAX_VERILOG_BYTES = 256 << 20
 MAX_STEPS = 1_000_000
 _MODULE = "core"
 _TRACED_STEPS = 8
-_VERIFY_STREAM = 3
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def verify(
     """
     design, _ = resolve(design)
     require_range("steps", steps, 1, MAX_STEPS)
-    require_range("seed", seed, 0, 2**63 - 1)
+    check_seed(seed)
     has_bus, architecture, engine = wants_bus(bus), design.architecture(arch, lanes), choose_simulator(simulator)
     plant = task_of(design) if task is None else find_task(task)
     if plant and not drives(design, plant):
@@ -91,7 +90,7 @@ def verify(
     def closed_loop(runner: Runner) -> None:
         nonlocal episode
         assert plant is not None
-        episode = run_episode(plant, Policy(design, runner), plant.starts(random_stream(seed, _VERIFY_STREAM), 1)[0])
+        episode = run_episode(plant, Policy(design, runner), plant.starts(random_stream(seed, Stream.VERIFY), 1)[0])
 
     def everything(both: Lockstep) -> None:
         check(both, steps, seed, closed_loop if plant else None)

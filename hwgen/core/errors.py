@@ -1,5 +1,6 @@
 """Errors that a user can act on. Each names its cause and its remedy in one line."""
 
+from collections.abc import Collection
 from typing import ClassVar
 
 
@@ -35,3 +36,8 @@ def require_range(name: str, value: float, low: float, high: float) -> None:
     """Refuse a setting outside `low..high`, NaN included."""
     if not low <= value <= high:
         raise InputError(f"{name} is {value}, which is out of range", f"Use a value from {low} to {high}.")
+
+
+def require_choice(what: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"There is no {what} {value!r}", f"Choose from: {', '.join(choices)}.")

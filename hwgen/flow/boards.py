@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
 
-from hwgen.core.errors import InputError
+from hwgen.core.errors import InputError, require_choice
 from hwgen.core.record import Record, first_problem
 
 
@@ -37,8 +37,7 @@ class Board(Record):
 def load_board(name: str) -> Board:
     files = importlib.resources.files("hwgen.boards").iterdir()
     profiles = {file.name.removesuffix(".toml"): file for file in files if file.name.endswith(".toml")}
-    if name not in profiles:
-        raise InputError(f"There is no board {name!r}", f"Choose from: {', '.join(sorted(profiles))}.")
+    require_choice("board", name, sorted(profiles))
     try:
         return Board.model_validate({**tomllib.loads(profiles[name].read_text("utf-8-sig")), "name": name})
     except ValueError as error:

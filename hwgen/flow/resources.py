@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hwgen.core.errors import InputError
+from hwgen.core.errors import require_choice
 from hwgen.core.progress import Progress
 from hwgen.flow import cache
 from hwgen.flow.families import FAMILIES, Family
@@ -42,8 +42,7 @@ class Resources:
 
 
 def find_family(name: str) -> Family:
-    if name not in FAMILIES:
-        raise InputError(f"There is no FPGA family {name!r}", f"Choose from: {', '.join(FAMILIES)}.")
+    require_choice("FPGA family", name, FAMILIES)
     return FAMILIES[name]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwgen.core.progress import Progress
+from hwgen.search.seeds import Stream, random_stream
 
 Floats = NDArray[np.float64]
 JUDGE_EVERY = 16
@@ -54,11 +55,6 @@ class Result:
     interrupted: bool
 
 
-def random_stream(seed: int, *key: int) -> np.random.Generator:
-    """An independent generator for each key."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
-
-
 def generations_within(evaluations: int, generation_cost: int, judgement_cost: int) -> int:
     """The last generation is judged, and every `JUDGE_EVERY`th before it."""
     rounds, rest = divmod(evaluations, JUDGE_EVERY * generation_cost + judgement_cost)
@@ -75,7 +71,7 @@ def search(optimizer: Optimizer, problem: Problem, generations: int, seed: int, 
     try:
         with progress.stage("Evolving", generations) as stage:
             while done < generations:
-                rng = random_stream(seed, 0, done)
+                rng = random_stream(seed, Stream.GENERATION, done)
                 genomes = optimizer.ask(rng)
                 fitness = problem.score(genomes, rng)
                 optimizer.tell(fitness)

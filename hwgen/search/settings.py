@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from hwgen.core.errors import InputError, require_range
+from hwgen.core.errors import InputError, require_choice, require_range
 from hwgen.search.genetic import GeneticAlgorithm
 from hwgen.search.loop import Floats, Optimizer, generations_within
 from hwgen.search.strategy import EvolutionStrategy
@@ -40,8 +40,7 @@ class Settings:
         noisy: bool,
     ) -> Self:
         """`generations` and `evaluations` are both upper limits. `size` is the length of a genome."""
-        if optimizer not in _DEFAULTS:
-            raise InputError(f"There is no optimizer {optimizer!r}", f"Choose from: {', '.join(_DEFAULTS)}.")
+        require_choice("optimizer", optimizer, _DEFAULTS)
         rates = {}
         for name, rate, default in (
             ("crossover-rate", crossover_rate, 0.5),

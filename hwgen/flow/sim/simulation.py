@@ -8,7 +8,7 @@ from typing import Literal, Self
 from hwgen.core.beats import Beat
 from hwgen.core.bus_map import Block, BusMap, Control, Status
 from hwgen.core.design import Architecture, Design, Rows
-from hwgen.core.errors import InputError, ToolError
+from hwgen.core.errors import InputError, ToolError, require_choice
 from hwgen.core.ports import check_raw
 from hwgen.core.progress import SILENT, Progress
 from hwgen.core.runner import Runner
@@ -24,8 +24,7 @@ SimulatorName = Literal["verilator", "cxxrtl"]
 
 def choose_simulator(wanted: str = "auto") -> SimulatorName:
     """`auto` is cocotb under Verilator where that can run, and the embedded CXXRTL otherwise."""
-    if wanted not in ("auto", "verilator", "cxxrtl"):
-        raise InputError(f"There is no simulator {wanted!r}", "Choose from: auto, verilator, cxxrtl.")
+    require_choice("simulator", wanted, ("auto", "verilator", "cxxrtl"))
     system_tool("g++")
     if wanted != "cxxrtl":
         try:
