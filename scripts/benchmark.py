@@ -172,6 +172,19 @@ def boards(folder):
 
 
 @benchmark
+def routed(folder):
+    """The parallel reference network with its AXI4-Lite port, routed on the ULX3S's FPGA without pins."""
+    from hwgen.flow.tools import bundled, yosys
+
+    core = command("verilog", reference(folder), "--bus", "axi-lite", "--name", "core", "--json", cwd=folder)[0]
+    yosys(["read_verilog build/core.v", "synth_ecp5 -top core -json core.json"], folder)
+    options = "--85k --package CABGA381 --speed 6 --out-of-context --seed 1 --json core.json --report report.json"
+    bundled("nextpnr-ecp5").run(*options.split(), cwd=folder)
+    fmax = min(clock["achieved"] for clock in json.loads((folder / "report.json").read_text())["fmax"].values())
+    print(f"  {core['interval_cycles']} cycles at {fmax:.1f} MHz: {core['interval_cycles'] / fmax:.3f} us a step")
+
+
+@benchmark
 def export(folder):
     """`hwgen verilog` as the network grows."""
     for arch in ("parallel", "folded", "frozen"):

@@ -1,7 +1,7 @@
 """A copy of the parameter image that a host edits at leisure while the core keeps running."""
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
@@ -35,9 +35,12 @@ class StagedImage(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         image, words = self._image, dict(self._image.words())
-        entries = [{"data": words.get(k, 0), "mapped": k in words} for k in range(1 << image.address_width)]
-        entry = data.StructLayout({"data": image.data_width, "mapped": 1})
-        m.submodules.ram = ram = Memory(shape=entry, depth=len(entries), init=entries, attrs=NO_COLLISIONS)
+        span = range(1 << image.address_width)
+        contents = [words.get(k, 0) for k in span]
+        m.submodules.ram = ram = Memory(shape=image.data_width, depth=len(span), init=contents, attrs=NO_COLLISIONS)
+        # Apart from the RAM, so that it can be LUTs: a block RAM answers too late to decide the bus's response.
+        m.submodules.holes = holes = Memory(shape=1, depth=len(span), init=[int(k not in words) for k in span])
+        hole = holes.read_port()
         write, read = ram.write_port(), ram.read_port()
 
         committing, fetched, looked, valid = (
@@ -48,12 +51,12 @@ class StagedImage(wiring.Component):
         word = Signal(image.data_width, reset_less=True)
         m.d.comb += [
             write.addr.eq(self.address),
-            write.data.data.eq(self.write_data),
-            write.data.mapped.eq(1),
+            write.data.eq(self.write_data),
             write.en.eq(self.write),
             read.addr.eq(Mux(committing, cursor, self.address)),
-            self.read_data.eq(read.data.data),
-            self.mapped.eq(read.data.mapped),
+            hole.addr.eq(read.addr),
+            self.read_data.eq(read.data),
+            self.mapped.eq(~hole.data),
             self.committing.eq(committing),
             self.p.valid.eq(valid),
             self.p.payload.address.eq(cursor),
@@ -65,7 +68,7 @@ class StagedImage(wiring.Component):
         with m.Elif(~fetched):
             m.d.sync += fetched.eq(1)
         with m.Elif(~looked):
-            m.d.sync += [looked.eq(1), word.eq(read.data.data), valid.eq(read.data.mapped | cursor[-1])]
+            m.d.sync += [looked.eq(1), word.eq(read.data), valid.eq(~hole.data | cursor[-1])]
         with m.Elif(~valid | self.p.ready):
             m.d.sync += [
                 fetched.eq(0),
