@@ -101,7 +101,9 @@ def errors(folder):
         formats = judge.formats(np.minimum(judge.most, peer.FORMAT["frac_bits"]))
         ours = min(timed(judge.errors, formats, conversion.training)[1] for _ in range(2))
         edges = np.cumsum([np.prod(shape, dtype=int) for shape in data.shapes.values()])
-        rows = [list(map(np.reshape, np.split(row[0], edges), data.shapes.values())) for row in inputs[:count]]
+        rows = [
+            list(map(np.reshape, np.split(row[0], edges[:-1]), data.shapes.values(), strict=True)) for row in inputs[:count]
+        ]
         results, seconds = (
             timed(lambda f, rows: [f(*row) for row in rows], other, rows)
             if other

@@ -103,7 +103,7 @@ def test_the_generators_have_the_published_errors():
 @pytest.mark.parametrize("method", [*literature.HALVES, "sig_236", "sig_337p", "sig_336n"])
 @pytest.mark.parametrize("formats", ["s3.4 u0.8", "s5.1 s1.3", "u2.6 u1.12", "s1.0 u0.5"])
 def test_generators_in_any_format(method, formats):
-    x, y = map(port_of, "xy", formats.split())
+    x, y = map(port_of, "xy", formats.split(), strict=True)
     distances, outputs = errors(literature.generate(method, x, y), x, y, REAL["sigmoid"])
     assert max(distances) * y.unit <= 0.05 + y.unit and (not x.signed or outputs[0] * y.unit < 0.2)
 

@@ -103,11 +103,14 @@ def test_the_icebreaker_netlist_passes_and_a_miscompiled_one_fails(cli, design_f
     )
     status, result = cli(*command)
     assert status == 0 and (result["runs"]["random"], result["runs"]["reload"]) == (40, 90)
-    monkeypatch.setattr(
-        bitstream,
-        "_ICE40_RAM_FIX",
-        bitstream._ICE40_RAM_FIX + "; setparam -set INIT 0 t:$__ICE40_RAM4K_ n:*sigmoid* %i",
-    )
+    options = bitstream.yosys_options
+
+    def with_an_empty_sigmoid(board):
+        sound = options(board)
+        fault = "; memory_libmap -lib +/ice40/brams.txt; setparam -set INIT 0 t:$__ICE40_RAM4K_ n:*sigmoid* %i"
+        return sound | {"script_after_read": sound["script_after_read"] + fault}
+
+    monkeypatch.setattr(bitstream, "yosys_options", with_an_empty_sigmoid)
     status, result = cli(*command)
     assert status == 1 and "in the netlist" in result["mismatch"]["problem"]
 

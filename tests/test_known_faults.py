@@ -66,7 +66,7 @@ def test_arithmetic_in_model_simulator_and_verilog(op, forms, modes, values, rig
     )
     fields = {"program": program, "formats": forms.split(), "ranges": [(0, 0)] * len(variables), **modes._asdict()}
     design = QuantizedDesign(inputs=inputs, outputs=(y, OVERFLOW, TIMEOUT), function=op, **fields)
-    row, formats = list(map(Port.encode, inputs, values)), list(map(parse_format, forms.split()))
+    row, formats = list(map(Port.encode, inputs, values, strict=True)), list(map(parse_format, forms.split()))
     simulated = Simulator(program).fixed(np.array([[values]], float), formats, modes).outputs.item()
     assert design.model().step(row)[0] == in_verilog(design, [row])[0][0] == simulated == right
 

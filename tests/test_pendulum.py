@@ -78,7 +78,7 @@ def test_chained_carts_each_move_like_one_and_end_together(count):
     for state in plant.starts(rng, 200):
         state[2 : 4 * count : 4] = np.cumsum(rng.uniform(0.08, 0.47, count)) - rng.uniform(0.6, 1.3)
         singles, action = [np.r_[cart, CONSTANTS] for cart in state[:-2].reshape(-1, 4)], rng.uniform(0, 127, 2 * count)
-        rewards, crashes = zip(*map(pendulum.step, singles, action.reshape(-1, 2)), strict=True)
+        rewards, crashes = zip(*map(pendulum.step, singles, action.reshape(-1, 2), strict=True), strict=True)
         reward, finished = plant.step(state, action)
         assert state[:-2].tolist() == [x for single in singles for x in single[:4]]
         gaps = np.diff(np.r_[-1.05, state[2 : 4 * count : 4], 1.05]) - 0.1

@@ -62,7 +62,7 @@ class NetworkDesign(Design):
                 raise ValueError(f"{port.name} must be a single {'un' * (not signed)}signed value of {width} bits")
         return self
 
-    def model(self) -> "NetworkRunner":
+    def model(self) -> NetworkRunner:
         return NetworkRunner(self)
 
     def architectures(self, name: str | None = None) -> tuple[Architecture, ...]:
@@ -82,7 +82,7 @@ class NetworkDesign(Design):
         circuits += [programmable("folded", FoldedSchedule(shape, k), k) for k in range(1, shape.genes + 1)]
         return tuple(circuit for circuit in circuits if name in (None, circuit.name))
 
-    def make_component(self, architecture: Architecture) -> "Component":
+    def make_component(self, architecture: Architecture) -> Component:
         from hwgen.aen.frozen import frozen_pipeline
         from hwgen.aen.rtl.folded import FoldedNetwork
         from hwgen.aen.rtl.parallel import ParallelNetwork

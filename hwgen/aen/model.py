@@ -35,7 +35,7 @@ class Model:
             self.active = [
                 on and abs(own - centre) > reach for on, own in zip(self.active, self._identifiers, strict=True)
             ]
-        sources = [*inputs, *map(mul, self.state, self.active)]
+        sources = [*inputs, *map(mul, self.state, self.active, strict=True)]
         for k, gene in enumerate(self._genes):
             if self.active[k]:
                 self.state[k] = self._express(gene, sources)
@@ -47,4 +47,4 @@ class Model:
 
     def _express(self, element: _Wired, sources: list[int]) -> int:
         slope, offset, weights = element
-        return self._activate(slope * sum(map(mul, weights, sources), offset))
+        return self._activate(slope * sum(map(mul, weights, sources, strict=True), offset))

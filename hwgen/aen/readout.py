@@ -1,13 +1,11 @@
 """How the output elements' values become a design's output ports."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from hwgen.core.record import Record
-
-T = TypeVar("T")
 
 
 class Readout(Record):
@@ -41,7 +39,7 @@ class Readout(Record):
         return (self.size - 1).bit_length()
 
 
-def grouped(readouts: Sequence[Readout], values: Sequence[T]) -> Iterator[tuple[Readout, Sequence[T]]]:
+def grouped[T](readouts: Sequence[Readout], values: Sequence[T]) -> Iterator[tuple[Readout, Sequence[T]]]:
     """Each readout with its share of the output elements' `values`."""
     for readout in readouts:
         yield readout, values[: readout.size]

@@ -63,7 +63,7 @@ class Subspace(NamedTuple):
     places: NDArray[np.intp]
     basis: Floats
 
-    def keeping(self, free: NDArray[np.bool_]) -> "Subspace":
+    def keeping(self, free: NDArray[np.bool_]) -> Subspace:
         """The same spread, given that the other places stay as they are."""
         precision = np.linalg.inv(self.basis.T @ self.basis)[np.ix_(free, free)]
         return Subspace(self.places[free], np.linalg.inv(np.linalg.cholesky(precision)))

@@ -24,7 +24,7 @@ def virtual_board(
     arch: str | None = None,
     lanes: int | None = None,
     progress: Progress = SILENT,
-) -> "VirtualBoard":
+) -> VirtualBoard:
     """Start a simulated board that holds the design. Its `port` is a serial port until it is closed."""
     from hwgen.flow.virtual import VirtualBoard
 

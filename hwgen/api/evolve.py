@@ -37,7 +37,7 @@ class Evolved:
     seconds: float
     """Of the search alone, without compilation."""
     interrupted: bool
-    front: "tuple[Point, ...]" = ()
+    front: tuple[Point, ...] = ()
     """With `minimize_area`: the trade-off of fitness against size, smallest first."""
 
 

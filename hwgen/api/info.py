@@ -26,7 +26,7 @@ class Info:
     architectures: tuple[str, ...]
     architecture: Architecture
     """The one asked for, or the default."""
-    resources: "Resources | None"
+    resources: Resources | None
     provenance: Provenance
 
 

@@ -44,7 +44,7 @@ def load(path: PathLike) -> Design:
         raise InputError(f"{path} is not a valid design: {cause}", design_file.RESTORE) from None
 
 
-def load_function(design: Design | PathLike) -> "Function":
+def load_function(design: Design | PathLike) -> Function:
     """An approximator's circuit, for another design to embed."""
     from hwgen.approximator.design import ApproxDesign
 

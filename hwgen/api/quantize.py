@@ -18,7 +18,7 @@ from hwgen.core.errors import InputError, require_choice, require_range
 from hwgen.core.formats import parse_error
 from hwgen.core.progress import SILENT, Progress
 from hwgen.core.record import Record, first_problem
-from hwgen.core.user_code import import_callable
+from hwgen.core.user_code import import_callable, signature_of
 from hwgen.search.processes import check_jobs
 from hwgen.search.seeds import check_seed
 from hwgen.wordlength.conversion import Conversion
@@ -147,11 +147,11 @@ def quantize(
 
 def _states(function: FunctionType, given: Mapping[str, Any]) -> dict[str, Any]:
     """In the order of the arguments."""
-    order, states = list(inspect.signature(function).parameters), {}
+    order, states = list(signature_of(function).parameters), {}
     for name in sorted(given, key=lambda name: [*order, name].index(name)):
         try:
             states[name] = np.asarray_chkfinite(given[name], float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"The state {name} cannot start as {given[name]!r:.40}", "Give a number, or a list such as [0,0]."
             ) from None

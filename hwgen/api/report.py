@@ -25,7 +25,7 @@ class Reported:
     """Whether every check on record passed; None if there is none."""
 
 
-def _own_sections(design: Any, path: Path | None, task: "str | Task | None") -> list[Section]:
+def _own_sections(design: Any, path: Path | None, task: str | Task | None) -> list[Section]:
     """Each kind's code is imported only for that kind."""
     match design.kind:
         case "aen":
@@ -61,7 +61,7 @@ def report(
     design: Design | PathLike,
     output: PathLike | None = None,
     *,
-    task: "str | Task | None" = None,
+    task: str | Task | None = None,
     synth: str | None = None,
     board: PathLike | None = None,
     measure: bool = True,

@@ -41,14 +41,14 @@ class Ran:
     seconds: float
     outputs: list[list[float]] = field(repr=False)
     """Of each row, or of each step of the last episode, in the user's units."""
-    episode: "Episode | None" = field(repr=False)
+    episode: Episode | None = field(repr=False)
 
 
 def run(
     design: Design | PathLike,
     rows: PathLike | None = None,
     *,
-    task: "str | Task | None" = None,
+    task: str | Task | None = None,
     inputs: str | Sequence[str] | None = None,
     outputs: str | Sequence[str] | None = None,
     port: str | None = None,
@@ -121,7 +121,7 @@ def run(
 class _Job:
     steps, score = 0, "fitness"
     fitness: float | None = None
-    episode: "Episode | None" = None
+    episode: Episode | None = None
     header: list[str]
     table: list[list[float | str]]
     outputs: list[list[float]]
@@ -150,7 +150,7 @@ class _Rows(_Job):
 
 
 class _Episodes(_Job):
-    def __init__(self, design: Design, task: "Task", count: int, starts: str, seed: int) -> None:
+    def __init__(self, design: Design, task: Task, count: int, starts: str, seed: int) -> None:
         from hwgen.search.seeds import Stream, check_seed, random_stream
 
         require_range("episodes", count, 1, MAX_EPISODES)

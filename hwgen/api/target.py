@@ -40,7 +40,7 @@ class Target:
             return self.design.architectures(self.arch)
         return [self.design.architecture(self.arch, self.lanes)]
 
-    def build(self, progress: Progress) -> "Bitstream":
+    def build(self, progress: Progress) -> Bitstream:
         from hwgen.flow.bitstream import build_fastest
 
         built = build_fastest(self.design, self.choices, self.profile, self.plan, progress)
@@ -51,7 +51,7 @@ class Target:
             )
         return built
 
-    def unbuilt(self) -> "Contents":
+    def unbuilt(self) -> Contents:
         """For a board that is only simulated. With pins it has the core that `build` chooses."""
         from hwgen.flow.board_logic import Contents
 

@@ -58,22 +58,22 @@ class ApproxDesign(Design):
         period = 1000 / self.clock_mhz / SLOWNESS[self.target] - _REGISTER_NS if self.clock_mhz else STAGE_NS
         return _pipeline(self.graph, max(period, 1.0))
 
-    def model(self) -> "ApproxRunner":
+    def model(self) -> ApproxRunner:
         return ApproxRunner(self)
 
-    def truth_table(self) -> "Codes":
+    def truth_table(self) -> Codes:
         return self.circuit.outputs()
 
     def architectures(self, name: str | None = None) -> tuple[Architecture, ...]:
         return (Architecture("pipeline", self.pipeline.latency, 1),)
 
-    def make_component(self, architecture: Architecture) -> "Component":
+    def make_component(self, architecture: Architecture) -> Component:
         from hwgen.gateware.interface import core_signature
         from hwgen.graph.circuit import GraphCore
 
         return GraphCore(self.pipeline, core_signature(self, None))
 
-    def combinational(self) -> "Component":
+    def combinational(self) -> Component:
         from hwgen.graph.circuit import Combinational
 
         return Combinational(self.circuit)

@@ -102,7 +102,7 @@ def evolve(
     return _show_many(swept, json)
 
 
-def _show_one(r: "Evolved", json: bool) -> None:
+def _show_one(r: Evolved, json: bool) -> None:
     rows: list[tuple[str, object]] = [
         (r.score.capitalize(), f"{r.holdout_fitness:.3f} on unseen cases, {r.fitness:.3f} on the search's own"),
         ("Search", f"{r.evaluations:,} episodes, {r.steps:,} steps, {r.seconds:.1f} s"),
@@ -116,7 +116,7 @@ def _show_one(r: "Evolved", json: bool) -> None:
         raise Exit(INTERRUPTED)
 
 
-def _show_many(r: "Swept", json: bool) -> None:
+def _show_many(r: Swept, json: bool) -> None:
     rows: list[tuple[str, object]] = [("Unseen cases", "  lowest    median   highest  seeds")]
     for s in r.summaries:
         label = " ".join(f"{name}={value}" for name, value in s.settings.items())

@@ -52,11 +52,11 @@ def info(
     show(r, json, rows)
 
 
-def _usage(count: int | str, used: "Element | Resources") -> str:
+def _usage(count: int | str, used: Element | Resources) -> str:
     return f"{count:>5} {used.luts:8g} {used.registers:10g} {used.dsps:7g} {used.brams:11g}"
 
 
-def _ports(label: str, ports: tuple["Port", ...]) -> Iterator[tuple[str, str]]:
+def _ports(label: str, ports: tuple[Port, ...]) -> Iterator[tuple[str, str]]:
     for meaning, alike in groupby(ports, lambda port: f"{port.format}, value = {port.formula}"):
         yield label, f"{' '.join(port.name + str(list(port.shape) or '') for port in alike)}: {meaning}"
         label = ""

@@ -28,10 +28,10 @@ def _duration(seconds: float) -> str:
     )
 
 
-def _print(table: "Table") -> None:
+def _print(table: Table) -> None:
     cells = [list(map(_text, row)) for row in table.rows]
     widths = [max(map(len, column)) for column in zip(table.columns, *cells, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (table.columns, *cells))
+    lines = ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in (table.columns, *cells))
     print(table.title, *lines, *filter(None, [table.note]), "", sep="\n")
 
 

@@ -106,7 +106,7 @@ class Design(Record):
         """
 
     @abstractmethod
-    def make_component(self, architecture: Architecture) -> "Component":
+    def make_component(self, architecture: Architecture) -> Component:
         """The circuit, with the signature of `hwgen.gateware.interface.core_signature`."""
 
     @abstractmethod
@@ -138,11 +138,11 @@ class Design(Record):
         """The run-time parameters, if this kind has any."""
         return None
 
-    def combinational(self) -> "Component":
+    def combinational(self) -> Component:
         """The circuit with only the ports `x` and `y`, if this kind has one."""
         raise self._needs_clock()
 
-    def truth_table(self) -> "Codes":
+    def truth_table(self) -> Codes:
         """Of a design that has a combinational form: the golden model's output for each input, from the lowest."""
         raise self._needs_clock()
 
@@ -190,7 +190,7 @@ class Design(Record):
             raise InputError(f"The {name} architecture has no lanes", "Leave them out, or choose another with --arch.")
         raise InputError(f"This design cannot use {lanes} lanes", f"Use from {sizes[0].lanes} to {sizes[-1].lanes}.")
 
-    def component(self, arch: str | None = None, lanes: int | None = None) -> "Component":
+    def component(self, arch: str | None = None, lanes: int | None = None) -> Component:
         """An Amaranth component with streams `i` and `o`, and `p` if it is programmable."""
         return self.make_component(self.architecture(arch, lanes))
 
@@ -214,7 +214,7 @@ class Design(Record):
         image = self.image()
         return _identity([self.shape_id, list(image.words()) if image else []])
 
-    def require_same_shape(self, other: "Design") -> None:
+    def require_same_shape(self, other: Design) -> None:
         if other.shape_id != self.shape_id:
             raise InputError(
                 f"A design of shape {other.shape_id} cannot be loaded into one of shape {self.shape_id}",

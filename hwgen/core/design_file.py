@@ -46,7 +46,7 @@ def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
             fields["period"] = 0.01
             for port in ports:
                 port["range"] = 0, 127
-    except (KeyError, TypeError):  # Validation will say what is wrong, if anything is.
+    except KeyError, TypeError:  # Validation will say what is wrong, if anything is.
         pass
     return fields
 

@@ -1,7 +1,6 @@
 """The fused multiply-add of IEEE 754, with the same bits in Python and in compiled code on any processor."""
 
 import math
-from fractions import Fraction
 from typing import Any
 
 from numba import types
@@ -12,10 +11,10 @@ from hwgen.core.jit import known
 
 @known
 def fma(a: float, b: float, c: float) -> float:
-    """`a * b + c`, rounded once."""
+    """`a * b + c`, rounded once. Where `math.fma` would raise, this gives infinity or NaN, as compiled code does."""
     if not math.isfinite(rough := a * b + c):
         return rough
-    return float(Fraction(a) * Fraction(b) + Fraction(c))
+    return math.fma(a, b, c)
 
 
 @intrinsic

@@ -39,7 +39,7 @@ def parse_error(text: str | float, ulp: float, full_scale: float) -> float:
     try:
         assert match is not None
         value = float(match[1]) * {"%": full_scale / 100, "": 1.0}.get(match[2], ulp)
-    except (ValueError, AssertionError):
+    except ValueError, AssertionError:
         value = math.nan
     if not 0 <= value < math.inf:
         raise InputError(f"{text!r} is not an error bound", "Write it as in 1ulp, 0.5% or 0.01.")

@@ -6,13 +6,13 @@ helper or a constant in another file is edited. Here the cache key covers everyt
 
 import hashlib
 import inspect
-import marshal
 import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, EnumType
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet
 
 import numpy as np
@@ -25,7 +25,6 @@ _known: set[Callable[..., Any]] = set()
 _spliced: WeakSet[Callable[..., Any]] = WeakSet()
 _checked: WeakSet[Callable[..., Any]] = WeakSet()
 _outlined: WeakSet[Callable[..., Any]] = WeakSet()
-F = TypeVar("F", bound=Callable[..., Any])
 _compiled: dict[str, Callable[..., Any]] = {}
 _entries: dict[Callable[..., Any], Callable[..., Any]] = {}
 _compiling = threading.Lock()
@@ -67,7 +66,7 @@ def compile_cached(function: Callable[..., Any], signature: Any, **options: Any)
         compiled._cache._index_key = lambda signature, codegen: codegen.magic_tuple()
         try:
             compiled.compile(signature)
-        except (EOFError, pickle.UnpicklingError):  # Its cache is damaged.
+        except EOFError, pickle.UnpicklingError:  # Its cache is damaged.
             compiled._cache.flush()
             compiled.compile(signature)
         compiled.disable_compile()
@@ -92,7 +91,7 @@ def run_compiled(function: Callable[..., Any], *arguments: Any) -> Any:
     return _entries[function](arguments)
 
 
-def known(function: F) -> F:
+def known[F: Callable[..., Any]](function: F) -> F:
     """Mark a function that Numba has an implementation of.
 
     Numba keeps that for the life of the process, with its constants compiled in, so users' functions come as copies.
@@ -101,13 +100,13 @@ def known(function: F) -> F:
     return function
 
 
-def spliced(function: F) -> F:
+def spliced[F: Callable[..., Any]](function: F) -> F:
     """Have Numba itself inline a helper. LLVM would merge its returns of tuples in a way that does not vectorise."""
     _spliced.add(function)
     return function
 
 
-def outlined(function: F) -> F:
+def outlined[F: Callable[..., Any]](function: F) -> F:
     """Have a large helper called, and not copied into each of its callers."""
     _outlined.add(function)
     return function
@@ -118,7 +117,7 @@ def c_address(compiled: Any) -> int:
     return int(CompileResultWAP(compiled.overloads[compiled.signatures[0]]).__wrapper_address__())
 
 
-def checked(function: F) -> F:
+def checked[F: Callable[..., Any]](function: F) -> F:
     """Have an index out of bounds in a helper raise. LLVM drops the checks that it can prove."""
     _checked.add(function)
     return function
@@ -130,10 +129,18 @@ def _flatten(values: Iterable[Any]) -> Iterator[Any]:
         if isinstance(value, int | float | complex | str | bytes | np.ndarray | np.generic):
             yield pickle.dumps(value)
         elif isinstance(value, tuple):
+            yield repr(getattr(value, "_fields", len(value))).encode()
             yield from _flatten(value)
+        elif isinstance(value, EnumType):
+            yield from _flatten(value.__members__.items())
+        elif isinstance(value, Enum):
+            yield from _flatten([value.name, value.value])
+        elif isinstance(value, type) and issubclass(value, tuple):
+            fields, defaults = getattr(value, "_fields", ()), getattr(value, "_field_defaults", {})
+            yield from _flatten([value.__name__, fields, *defaults.items()])
         elif callable(value) and not from_library(value) and isinstance(inspect.unwrap(value), FunctionType):
             yield value
-        elif callable(value) or value is None or isinstance(value, np.dtype):
+        elif callable(value) or value is None or isinstance(value, np.dtype | slice | range):
             yield str(getattr(value, "__name__", None if callable(value) else value)).encode()
 
 
@@ -143,10 +150,25 @@ def from_library(value: Any) -> bool:
 
 
 def _source(function: FunctionType) -> bytes:
-    """The code that is running, and its whole file for what Numba reaches through overloads."""
+    """The code that is running, and its whole file for what Numba reaches through overloads.
+
+    The module counts too, because loading a cached kernel imports the modules of its helpers by name.
+    """
     file = Path(function.__code__.co_filename)
-    # Version 2 is the last whose bytes do not depend on reference counts.
-    return marshal.dumps(function.__code__, 2) + (file.read_bytes() if file.is_file() else b"")
+    running = f"{function.__globals__.get('__name__')} {_described(function.__code__)}"
+    return running.encode() + (file.read_bytes() if file.is_file() else b"")
+
+
+def _described(constant: Any) -> str:
+    """Code or one of its constants, as text that is the same in every process."""
+    if isinstance(constant, frozenset):
+        return repr(sorted(map(_described, constant)))
+    if not isinstance(constant, CodeType):
+        return repr(constant)
+    code = constant
+    names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
+    constants = [_described(inner) for inner in code.co_consts]
+    return repr((code.co_code, code.co_exceptiontable, code.co_argcount, names, constants))
 
 
 def names_in(code: CodeType) -> Iterator[str]:

@@ -18,7 +18,7 @@ class Runner(ABC):
         """Clear the run state and keep the parameters."""
 
     @abstractmethod
-    def load(self, design: "Design") -> None:
+    def load(self, design: Design) -> None:
         """Take the parameters of a design of the same shape, and clear the run state."""
 
     @abstractmethod
@@ -33,7 +33,7 @@ class Runner(ABC):
 class Policy:
     """A runner in the user's units, without the status flags."""
 
-    def __init__(self, design: "Design", runner: Runner) -> None:
+    def __init__(self, design: Design, runner: Runner) -> None:
         self._runner = runner
         self._inputs = flatten(design.inputs)
         self._outputs = flatten(design.outputs)
@@ -50,7 +50,7 @@ class Policy:
 class SpacePolicy(Policy):
     """Takes an environment's observation, and returns its action."""
 
-    def __init__(self, design: "Design", runner: Runner) -> None:
+    def __init__(self, design: Design, runner: Runner) -> None:
         super().__init__(design, runner)
         assert design.spaces is not None
         self._spaces = design.spaces

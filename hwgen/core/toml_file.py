@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -11,10 +11,9 @@ from hwgen.core.files import read_limited
 from hwgen.core.record import Record, first_problem
 
 MAX_BYTES = 1 << 20
-R = TypeVar("R", bound=Record)
 
 
-def read_toml(path: Path, model: type[R], page: str, **given: Any) -> R:
+def read_toml[R: Record](path: Path, model: type[R], page: str, **given: Any) -> R:
     """`page` is where the manual describes the file, and `given` are fields that do not come from it."""
     try:
         text = read_limited(path, MAX_BYTES).decode("utf-8-sig")

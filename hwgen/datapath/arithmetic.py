@@ -22,7 +22,7 @@ class Alu(Module):
     def behave(op: int, x: Operands, state: State, context: Context) -> tuple[int, int]:
         return x[0] + (x[1], -x[1], 1, -1, 0)[op], 0
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         from amaranth import Cat
 
         a, b = unit.operands[:2]
@@ -45,7 +45,7 @@ class Multiplier(Module):
     def behave(op: int, x: Operands, state: State, context: Context) -> tuple[int, int]:
         return x[0] * x[1] >> (context.frac, 0, context.word)[op], 0
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         a, b = (unit.hold(m, operand) for operand in unit.operands[:2])
         product = unit.hold(m, a * b)
         unit.compute(
@@ -69,7 +69,7 @@ class Shifter(Module):
         distance = x[1] & (mask | mask >> 1 | mask >> 2 | mask >> 3 | mask >> 4 | mask >> 5 | mask >> 6 | mask >> 7)
         return x[0] >> distance if op else x[0] << distance, 0
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         a, distance = unit.operands[0], unit.operands[1][: (unit.word - 1).bit_length()]
         unit.compute(m, unit.choose(m, a << distance, a >> distance))
 
@@ -95,7 +95,7 @@ class Comparator(Module):
         a, b, c, _ = x
         return (a if a < b else b, b if a < b else a, 1 if a < b else 0, 1 if a == b else 0, b if a else c)[op], 0
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         from amaranth import Mux
 
         a, b, c = unit.operands[:3]
@@ -118,7 +118,7 @@ class Boolean(Module):
         every, some = x[0] & x[1] & x[2] & x[3], x[0] | x[1] | x[2] | x[3]
         return (every, some, ~every, ~some, x[0] ^ x[1])[op], 0
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         a, b, c, d = unit.operands
         every, some = a & b & c & d, a | b | c | d
         unit.compute(m, unit.choose(m, every, some, ~every, ~some, a ^ b))
@@ -155,7 +155,7 @@ class Divider(Module):
     def longest(self, word: int, frac: int) -> int:
         return 3 + word + frac
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         from amaranth import Cat, Mux, Signal
 
         (a, b), width = unit.operands[:2], unit.word + unit.frac

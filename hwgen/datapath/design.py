@@ -107,7 +107,7 @@ class DatapathDesign(Design):
         puts = [k for k, m in enumerate(self.program) for u in m.uses if (u.module, u.op) == (machine.output_module, 0)]
         return min(limit, sum(times[: puts[self.output_count - 1] + 1] if len(puts) >= self.output_count else times))
 
-    def model(self) -> "DatapathRunner":
+    def model(self) -> DatapathRunner:
         return DatapathRunner(self)
 
     def architectures(self, name: str | None = None) -> tuple[Architecture, ...]:
@@ -119,7 +119,7 @@ class DatapathDesign(Design):
         interval = latency + self.clear_cycles + self.input_format.beats
         return (Architecture(name, latency, interval, programmable, multipliers=multipliers),)
 
-    def make_component(self, architecture: Architecture) -> "Component":
+    def make_component(self, architecture: Architecture) -> Component:
         from hwgen.datapath.rtl.core import Datapath
 
         return Datapath(self, architecture.name)

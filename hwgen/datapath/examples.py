@@ -1,6 +1,5 @@
 """Problems from a user's function, or from a table of examples."""
 
-import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
@@ -14,7 +13,7 @@ from hwgen.core.formats import parse_error
 from hwgen.core.names import name_from
 from hwgen.core.ports import Port
 from hwgen.core.table import read_table
-from hwgen.core.user_code import blame
+from hwgen.core.user_code import blame, signature_of
 from hwgen.datapath.problem import Cases, Limits, Problem
 from hwgen.search.seeds import Stream, random_stream
 
@@ -79,12 +78,12 @@ def from_function(
     max_error: str | float | None,
 ) -> Problem:
     """A range includes its lower end, and for a function of `int` arguments its upper end too."""
-    parameters = inspect.signature(function).parameters
+    parameters = signature_of(function).parameters
     names = [name for name, parameter in parameters.items() if name in ranges or parameter.default is parameter.empty]
     if not names or set(names) != set(ranges):
         wanted = " ".join(f"--range {name}=LOW:HIGH" for name in names)
         raise InputError(f"The ranges do not match the arguments of {function.__name__}", f"Give {wanted or 'it one'}.")
-    whole, rng = all(parameters[name].annotation in (int, "int") for name in names), random_stream(0, Stream.CASES)
+    whole, rng = all(parameters[name].annotation == "int" for name in names), random_stream(0, Stream.CASES)
 
     def tabulate(points: Any) -> Any:
         rows = []
@@ -111,7 +110,7 @@ def from_function(
     if (firsts >= ends).any():
         raise InputError("A range is narrower than one code", "Raise --frac.")
     if math.prod((ends - firsts).tolist()) <= FEW:
-        check, test = tabulate(unit * np.array(list(product(*map(range, firsts, ends))))), None
+        check, test = tabulate(unit * np.array(list(product(*map(range, firsts, ends, strict=True))))), None
         chosen = (
             np.linspace(0, len(check) - 1, TRAINING).astype(int)
             if len(names) == 1

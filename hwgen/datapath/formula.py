@@ -14,7 +14,7 @@ _LONGEST = 200
 @dataclass(frozen=True, eq=False)
 class _Term:
     template: str
-    parts: tuple["_Term", ...] = ()
+    parts: tuple[_Term, ...] = ()
 
 
 def formulas(machine: Machine, program: Program, inputs: Sequence[str], outputs: Sequence[str]) -> list[str]:

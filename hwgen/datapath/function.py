@@ -32,7 +32,7 @@ class Approximator(Module):
         port = self.function.x
         return Interpreter(self.function.graph).step([min(max(x[0], port.lowest), port.highest)])[0], 0
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         from hwgen.graph.circuit import Stages
 
         m.submodules.stages = stages = Stages(pipeline := _pipeline(self.function, unit.word))

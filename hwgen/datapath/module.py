@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from hwgen.datapath.rtl.unit import Unit
 
 MAX_OPERANDS, MAX_RESULTS = 4, 2
-KINDS: dict[str, type["Module"]] = {}
+KINDS: dict[str, type[Module]] = {}
 Operands = tuple[int, int, int, int]
 State = MutableSequence[int]
 
@@ -81,7 +81,7 @@ class Module(Record):
         return self.cycles
 
     @abstractmethod
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         """Add its logic to the Amaranth module `m`. Without state, that is one call of `unit.compute`."""
 
     @abstractmethod

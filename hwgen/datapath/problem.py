@@ -42,7 +42,7 @@ class Limits(Record):
     functions: tuple[str, ...] = ()
     """Approximators' design files, each of which becomes a module."""
 
-    def changed(self, **changes: Any) -> "Limits":
+    def changed(self, **changes: Any) -> Limits:
         return Limits.model_validate(self.model_dump() | changes)
 
 

@@ -31,7 +31,7 @@ def _packed(function: Function) -> str:
 def _unpacked(text: str) -> Function:
     try:
         return Function.model_validate_json(zlib.decompressobj().decompress(base64.b64decode(text), MAX_BYTES))
-    except (ValueError, zlib.error):
+    except ValueError, zlib.error:
         raise ValueError("a function needs file=DESIGN.json, or the text that `hwgen disassemble` wrote") from None
 
 

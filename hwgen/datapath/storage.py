@@ -27,7 +27,7 @@ class Input(Module):
             state[0] = place + 1 if place + 1 < count else 0
         return context.inputs[place] if 0 <= place < count else 0, 0
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         from amaranth import Mux, Signal
 
         cursor, indexed = Signal(range(unit.io.input_count)), unit.choose(m, 0, 1)[0]
@@ -59,7 +59,7 @@ class Literal(Module):
         value = context.inputs[context.parameter] if context.parameter < len(context.inputs) else 0
         return value, ~value
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         value = unit.io.read(m, self.index, 1)
         m.d.comb += [unit.results[0].eq(value), unit.results[1].eq(~value), unit.finishing.eq(unit.start)]
 
@@ -86,7 +86,7 @@ class Output(Module):
         state[0] += 1 - op
         return 0, 0
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         from amaranth import Mux, Signal
 
         cursor, indexed = Signal(range(unit.io.output_count + 1)), unit.choose(m, 0, 1)[0]
@@ -133,7 +133,7 @@ class Memory(Module):
             state[place] = x[1]
         return old, 0
 
-    def circuit(self, m: Any, unit: "Unit") -> None:
+    def circuit(self, m: Any, unit: Unit) -> None:
         from amaranth import Mux, signed
         from amaranth.lib import memory
 

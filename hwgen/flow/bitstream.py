@@ -25,8 +25,6 @@ NETLIST = "top.json"
 """What Yosys gave to nextpnr. It is kept for the iCE40, whose cells all have models."""
 _SMALLEST_DSP_PRODUCT = 11
 """Yosys builds a product of fewer bits from LUTs."""
-_ICE40_RAM_FIX = "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
-"""Yosys 0.71 reorders a block RAM's contents with XORs, so an undefined spare bit destroys a bit of data."""
 _FEW_BRAMS, _ONE_BRAM_PAGE_BITS = 32, 7
 """On a chip with few block RAMs the link's four pages share 512 bytes."""
 _HELP = {"luts": "fewer elements or bits", "dsps": "fewer bits", "brams": "fewer weights or bits"}
@@ -203,7 +201,7 @@ def yosys_options(board: Board) -> dict[str, str]:
     if board.family == "ice40":
         # Eight flip-flops share an enable, so many small registers with their own would not place.
         options = "-dffe_min_ce_use 9" + " -dsp" * bool(board.dsps)
-        script += [f"synth_ice40 {options} -top top -run :map_ram", _ICE40_RAM_FIX]
+        script += [f"synth_ice40 {options} -top top -run :map_ram"]
         script += ["techmap t:$alu r:Y_WIDTH<=6 %i"]  # A carry chain's two ends cost more than a short one saves.
         options += " -run map_ram:"
     return {"script_after_read": "; ".join(script), "synth_opts": options}

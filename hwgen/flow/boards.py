@@ -45,7 +45,7 @@ class Board(Record):
         module, _, name = self.platform.partition(":")
         try:
             platform = getattr(importlib.import_module(module), name)()
-        except (ImportError, AttributeError, TypeError, ValueError):
+        except ImportError, AttributeError, TypeError, ValueError:
             raise self.wrong(f"amaranth-boards has no usable {self.platform}") from None
         if not isinstance(platform, getattr(vendor, f"{_PLATFORM_CLASSES[self.family]}Platform")):
             raise self.wrong(f"{name} is not of the family {self.family}")

@@ -13,7 +13,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 
@@ -31,7 +30,6 @@ BUNDLED = {
     "gowin_pack": "apycula",
 }
 """The package that brings each tool. All but the last are WebAssembly."""
-T = TypeVar("T")
 _thread = threading.local()
 
 
@@ -48,7 +46,7 @@ class ToolFailure(ToolError):
 
 
 @contextmanager
-def background(work: Callable[[], T]) -> Iterator[Future[T]]:
+def background[T](work: Callable[[], T]) -> Iterator[Future[T]]:
     """Do `work` on another thread until the block ends. If the block fails, the work's programs are stopped."""
     cancelled = threading.Event()
     with ThreadPoolExecutor(1, initializer=setattr, initargs=(_thread, "cancelled", cancelled)) as executor:

@@ -29,7 +29,7 @@ def find() -> Tool:
         tool = Tool("verilator", (str(Path(path).absolute()),))
         try:
             number = re.search(r"(?<=^Verilator )\d+\.\d+", tool.version())
-        except (ToolError, OSError):
+        except ToolError, OSError:
             number = None
         if number and float(number[0]) >= float(OLDEST):
             return tool

@@ -42,13 +42,13 @@ class Function(Record):
         code = (b := Builder()).input(-(1 << width - 1), (1 << width - 1) - 1)
         return b.finish(b.embed(self.graph, b.node("saturate", code, constants=(self.x.lowest, self.x.highest))))
 
-    def outputs(self) -> "Codes":
+    def outputs(self) -> Codes:
         """For every input, from the lowest."""
         return _outputs(self)
 
 
 @lru_cache(maxsize=2)
-def _outputs(f: Function) -> "Codes":
+def _outputs(f: Function) -> Codes:
     from hwgen.graph.netlist import Netlist
 
     table = Netlist(f.graph, 6).on_every_code(f.x, f.y)

@@ -21,7 +21,7 @@ class Range(NamedTuple):
     def width(self) -> int:
         return max(max(self.high, ~self.low).bit_length() + self.signed, 1)
 
-    def covers(self, other: "Range") -> bool:
+    def covers(self, other: Range) -> bool:
         return self.low <= other.low and other.high <= self.high
 
 

@@ -65,7 +65,7 @@ def _front(design: DatapathDesign, path: Path) -> list[Section]:
         table = read_table(path, ["max_error", "cycles", "estimated_luts", "design"])
         errors, cycles, luts = (table.numbers(name) for name in list(table.columns)[:3])
         own = [name.endswith(f"-{design.parameter_id[:8]}.json") for name in table.texts("design")].index(True)
-    except (InputError, ValueError):
+    except InputError, ValueError:
         return []
     figure = new_figure(9, 3.2)
     for axis, values, label in zip(figure.subplots(1, 2), (errors, cycles), ("largest error", "cycles"), strict=True):

@@ -128,6 +128,6 @@ def network_sections(design: NetworkDesign, task: Task | None, episode: Episode 
         "stride": stride,
         "carts": task.agents * task.name.startswith("pendulum"),
     }
-    rows = [list(map(Port.encode, design.inputs, row)) for row in episode.observations.tolist()]
+    rows = [list(map(Port.encode, design.inputs, row, strict=True)) for row in episode.observations.tolist()]
     note = f"The golden model on {task.name}, from an unseen start: {task.score_name} {episode.fitness:.4g}."
     return [_graph(design), Section("Episode", "film", film, note), _activity(design, rows, "during that episode")]

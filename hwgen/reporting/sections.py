@@ -26,7 +26,7 @@ class Section(NamedTuple):
     note: str = ""
 
 
-def picture(title: str, figure: "Figure", note: str = "") -> Section:
+def picture(title: str, figure: Figure, note: str = "") -> Section:
     return Section(title, "picture", base64.b64encode(png(figure)).decode(), note)
 
 

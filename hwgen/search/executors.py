@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 from hwgen.core.errors import InputError, ToolError
 from hwgen.search.processes import ForkedPool
 
-T = TypeVar("T")
 CONNECT_SECONDS = 10
 
 
-def run_jobs(
+def run_jobs[T](
     work: Callable[[Any], T], jobs: Sequence[Any], processes: int, cluster: str | None
 ) -> Iterator[tuple[int, T]]:
     """Each job's number with its result, as they finish."""
@@ -25,13 +24,13 @@ def run_jobs(
             yield from pool.as_finished((k,) for k in range(len(jobs)))
 
 
-def _checked(work: Callable[[Any], T], job: Any, ours: str) -> T:
+def _checked[T](work: Callable[[Any], T], job: Any, ours: str) -> T:
     if version("hwgen") != ours:
         raise ToolError(f"A worker has hwgen {version('hwgen')}, and not {ours}", "Install the same one everywhere.")
     return work(job)
 
 
-def _on_cluster(work: Callable[[Any], T], jobs: Sequence[Any], address: str) -> Iterator[tuple[int, T]]:
+def _on_cluster[T](work: Callable[[Any], T], jobs: Sequence[Any], address: str) -> Iterator[tuple[int, T]]:
     """Dask gives a lost worker's jobs to another, and they come out the same there."""
     try:
         from distributed import Client, KilledWorker, as_completed
@@ -39,7 +38,7 @@ def _on_cluster(work: Callable[[Any], T], jobs: Sequence[Any], address: str) -> 
         raise ToolError("--cluster needs Dask", "Install hwgen with its extra `cluster`.") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(
             f"No Dask scheduler answers at {address}", "Give its address, as in tcp://HOST:8786."
         ) from None

@@ -27,7 +27,7 @@ class GeneticAlgorithm:
         count = self.population - len(elite)
         merit = np.arange(self.population, 0, -1)
         first, second = rng.choice(self._ranking, (2, count), p=merit / merit.sum())
-        genomes = self._genomes[np.concatenate([elite, first])]
+        genomes: Floats = self._genomes[np.concatenate([elite, first])]
         children = genomes[len(elite) :]
         crossed = np.flatnonzero(rng.random(count) < self._crossover_rate)
         from_second = rng.integers(2, size=(len(crossed), size), dtype=np.bool_)

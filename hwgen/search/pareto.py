@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from operator import le
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def undominated(items: Iterable[T], costs: Callable[[T], Sequence[float]]) -> list[T]:
+def undominated[T](items: Iterable[T], costs: Callable[[T], Sequence[float]]) -> list[T]:
     """In the order of their costs. Of equals, the first stays."""
     front: list[T] = []
     for item in sorted(items, key=lambda item: tuple(costs(item))):
-        if not any(all(map(le, costs(kept), costs(item))) for kept in front):
+        if not any(all(map(le, costs(kept), costs(item), strict=True)) for kept in front):
             front.append(item)
     return front

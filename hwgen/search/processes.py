@@ -9,19 +9,18 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from hwgen.core.errors import InputError, require_range
 
 MAX_JOBS = 1024
-T = TypeVar("T")
 _work: list[Callable[..., Any]] = []
 
 
 def check_jobs(jobs: int | None) -> int:
     """By default, one for each core that this process may use."""
     if jobs is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     require_range("jobs", jobs, 1, MAX_JOBS)
     return jobs
 
@@ -44,7 +43,7 @@ def _call(arguments: tuple[Any, ...]) -> Any:
     return _work[0](*arguments)
 
 
-class ForkedPool(Generic[T]):
+class ForkedPool[T]:
     """Only arguments and results are pickled, so `work` can be any closure."""
 
     def __init__(self, work: Callable[..., T], jobs: int) -> None:

@@ -42,7 +42,7 @@ def sin_cos(angle: float) -> tuple[float, float]:
     lower = abs(angle - pi) < pi / 2
     rest = angle - (pi if lower else 2 * pi if angle > pi else 0.0)
     sine, cosine = _series(_SINE, rest * rest) * rest, _series(_COSINE, rest * rest)
-    # Choosing between two tuples would keep LLVM from vectorising under Python 3.12 and later.
+    # Choosing between two tuples would keep LLVM from vectorising.
     sign = -1.0 if lower else 1.0
     return sign * sine, sign * cosine
 

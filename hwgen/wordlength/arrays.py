@@ -37,10 +37,10 @@ class Array:
     def is_fixed(self) -> bool:
         return all(axis.cell < 0 for axis in self.axes)
 
-    def transposed(self) -> "Array":
+    def transposed(self) -> Array:
         return replace(self, axes=self.axes[::-1])
 
-    def widened(self, place: int) -> "Array":
+    def widened(self, place: int) -> Array:
         return replace(self, axes=(*self.axes[:place], Axis(1, 0), *self.axes[place:]))
 
 

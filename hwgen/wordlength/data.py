@@ -9,6 +9,7 @@ import numpy as np
 
 from hwgen.core.errors import InputError
 from hwgen.core.table import TABLES
+from hwgen.core.user_code import signature_of
 from hwgen.search.seeds import Stream, random_stream
 from hwgen.wordlength.sources import read_columns, require_room, usual_executions
 
@@ -45,7 +46,7 @@ def gather(
     seed: int,
 ) -> Data:
     """The name of a range may have a shape, as in `a[3,3]`."""
-    parameters, spans = inspect.signature(function).parameters, {key.partition("[")[0]: key for key in ranges}
+    parameters, spans = signature_of(function).parameters, {key.partition("[")[0]: key for key in ranges}
     for name in (*spans, *states):
         if name not in parameters or (name in spans and name in states):
             raise InputError(
@@ -88,7 +89,7 @@ def gather(
         raise InputError(f"There are only {count} executions in {place}", "Give at least 6, and better some hundreds.")
     whole = [name for name, values in columns.items() if not (values % 1).any()]
     for name in (name for name in spans if name not in columns):
-        whole += [name] * (parameters[name].annotation in (int, "int"))
+        whole += [name] * (parameters[name].annotation == "int")
         columns[name] = _sampled(rng, ranges[spans[name]], (count, calls, *shapes[name]), name in whole, bool(states))
     for name, key in spans.items():
         if columns[name].min() < ranges[key][0] or columns[name].max() > ranges[key][1]:

@@ -112,7 +112,7 @@ class QuantizedDesign(Design):
     def default_architecture(self) -> str:
         return "datapath" if isinstance(self._pipeline, str) else "pipeline"
 
-    def model(self) -> "QuantizedRunner":
+    def model(self) -> QuantizedRunner:
         return QuantizedRunner(self)
 
     def policy(self, runner: Runner | None = None) -> Policy:
@@ -131,7 +131,7 @@ class QuantizedDesign(Design):
             found.append(Architecture("datapath", timing.latency, timing.interval))
         return tuple(found)
 
-    def make_component(self, architecture: Architecture) -> "Component":
+    def make_component(self, architecture: Architecture) -> Component:
         from hwgen.datapath.rtl.core import Datapath
         from hwgen.gateware.interface import core_signature
         from hwgen.graph.circuit import GraphCore
@@ -169,7 +169,7 @@ class QuantizedDesign(Design):
         """Also training inputs, as they are and with one value changed. Random codes would mostly overflow."""
         runs, ports = super().stimuli(rng, steps), flatten(self.inputs)
         rows = [
-            list(map(Port.encode, ports, self.examples[k % len(self.examples)]))
+            list(map(Port.encode, ports, self.examples[k % len(self.examples)], strict=True))
             for k in range(steps * bool(self.examples))
         ]
         for row in rows[len(self.examples) :]:

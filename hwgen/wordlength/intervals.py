@@ -51,7 +51,7 @@ def _real(op: str, a: Span, b: Span, c: Span, same: bool, least: float) -> Span:
             ends, safe = _hull(*(x / y for x in a for y in b)), (b.low > 0) | (b.high < 0)
             return Span(np.where(safe, ends.low - (op == "quot"), -np.inf), np.where(safe, ends.high, np.inf))
         case "min" | "max":
-            return Span(*map(np.minimum if op == "min" else np.maximum, a, b))
+            return Span(*map(np.minimum if op == "min" else np.maximum, a, b, strict=True))
         case "abs":
             return size
         case "lt":
@@ -153,6 +153,6 @@ def prove(program: Program, formats: Sequence[Format], modes: Modes, spans: Mapp
     try:
         with np.errstate(all="ignore"):
             bounder.run()
-    except (NotFixed, TimedOut):
+    except NotFixed, TimedOut:
         return None
     return np.where(np.isnan(bounder.ranges), [-np.inf, np.inf], bounder.ranges)

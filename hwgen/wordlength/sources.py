@@ -10,7 +10,7 @@ import numpy as np
 
 from hwgen.core.errors import InputError
 from hwgen.core.table import TABLES, read_table
-from hwgen.core.user_code import blame, import_callable
+from hwgen.core.user_code import blame, import_callable, signature_of
 from hwgen.search.seeds import Stream, random_stream
 
 MAX_VALUES = 1 << 27
@@ -100,7 +100,7 @@ def _generated(
         list[dict[str, Any]](),
         getattr(make, "__name__", "the generator"),
     )
-    arguments, source = [rng][: len(inspect.signature(make).parameters)], None
+    arguments, source = [rng][: len(signature_of(make).parameters)], None
     while count is None or len(rows) < 3 * count:
         try:
             source = source or (

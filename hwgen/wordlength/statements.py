@@ -1,7 +1,6 @@
 """Translates the statements of one call of a function: assignments, branches and loops."""
 
 import ast
-import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import FunctionType
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hwgen.core.user_code import signature_of
 from hwgen.wordlength.arrays import Array, Axis, Emitter, Unsupported, is_known
 from hwgen.wordlength.expressions import OPERATORS, Expressions, Items, Unusable
 from hwgen.wordlength.program import MAX_ITERATIONS, Statement, View
@@ -60,7 +60,7 @@ class Frame(Expressions):
             self._depth -= 1
 
     def inline(self, function: FunctionType, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
-        (bound := inspect.signature(function).bind(*arguments, **keywords)).apply_defaults()
+        (bound := signature_of(function).bind(*arguments, **keywords)).apply_defaults()
         place = self.e.place
         result = self._deeper(lambda: Frame(self.e, function, dict(bound.arguments), self._depth).run())
         self.e.place = place
@@ -219,7 +219,7 @@ class Frame(Expressions):
             names, length = dict(self.names), len(e.block)
             try:
                 return self._counted(node, items)
-            except (Unsupported, TypeError, ValueError):
+            except Unsupported, TypeError, ValueError:
                 if items.known_positions is None:
                     raise
                 self.names, e.block[length:] = names, []

@@ -16,7 +16,7 @@ def definition(function: Any) -> ast.FunctionDef:
         linecache.checkcache(function.__code__.co_filename)
         lines, first = inspect.getsourcelines(function.__code__)
         (node,) = ast.increment_lineno(ast.parse(textwrap.dedent("".join(lines))), first - 1).body
-    except (OSError, SyntaxError, AttributeError, ValueError):
+    except OSError, SyntaxError, AttributeError, ValueError:
         node = ast.Pass()
     if not isinstance(node, ast.FunctionDef):
         name = getattr(function, "__name__", function)

@@ -1,7 +1,6 @@
 """From a user's Python function to a program. Helpers are inlined, and each operation gets a variable of its own."""
 
 import ast
-import inspect
 import linecache
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwgen.core.errors import InputError
+from hwgen.core.user_code import signature_of
 from hwgen.wordlength.arrays import Array, Axis, Emitter, Unsupported
 from hwgen.wordlength.program import Program, Statement
 from hwgen.wordlength.statements import Frame
@@ -39,7 +39,7 @@ def translate(
     e.place = function.__code__.co_filename, function.__code__.co_firstlineno
     try:
         node, given, ports = definition(function), {}, {}
-        for name in inspect.signature(function).parameters:
+        for name in signature_of(function).parameters:
             if name in shapes or name in states:
                 e.name, initial = name, np.asarray(states.get(name, ()), float)
                 axes = [Axis(size, 0) for size in shapes.get(name, initial.shape)]
@@ -50,7 +50,7 @@ def translate(
                 e.block.append(_in_place(e, ports[name], limits[name]))
             if name in pinned and name in shapes:
                 given[name] = e.apply("copy", ports[name])
-        (bound := inspect.signature(function).bind(**given)).apply_defaults()
+        (bound := signature_of(function).bind(**given)).apply_defaults()
         result = Frame(e, function, dict(bound.arguments), 0).run()
         results = list(result) if isinstance(result, tuple) else [result] * (result is not None)
         returns = [n.value for n in ast.walk(node) if isinstance(n, ast.Return) and n.value]

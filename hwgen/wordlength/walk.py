@@ -91,7 +91,7 @@ class Walker(ABC):
         if self._left < 0:
             raise NotFixed("too many operations")
         for indices in product(*map(range, counts)):
-            steps = [sum(map(mul, indices, view.strides)) for view in s.views]
+            steps = [sum(map(mul, indices, view.strides, strict=True)) for view in s.views]
             operands = []
             for view, options, step in zip(s.operands, places[1:], steps[1:], strict=True):
                 value, *others = (memory[view.variable][(at + step) % len(memory[view.variable])] for at, _ in options)

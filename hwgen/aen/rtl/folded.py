@@ -36,7 +36,7 @@ def _table(
 class FoldedNetwork(ProgrammableNetwork):
     """Everything is indexed by element: inputs, then genes, then molecules."""
 
-    def __init__(self, design: "NetworkDesign", lanes: int) -> None:
+    def __init__(self, design: NetworkDesign, lanes: int) -> None:
         super().__init__(design)
         self.schedule = FoldedSchedule(self._shape, lanes)
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class ProgrammableNetwork(wiring.Component):
     """Runs one step at a time. A step ends when the last gene has been published on the bus."""
 
-    def __init__(self, design: "NetworkDesign") -> None:
+    def __init__(self, design: NetworkDesign) -> None:
         self._design, self._shape, self._image = design, design.network.shape, design.image()
         super().__init__(core_signature(design, self._image))
 

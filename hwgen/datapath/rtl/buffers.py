@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Buffers(ABC):
     """The core sets `taking` until `taken`, `giving` until `given`, and `clearing` in between runs."""
 
-    def __init__(self, design: "DatapathDesign", clear_place: Value) -> None:
+    def __init__(self, design: DatapathDesign, clear_place: Value) -> None:
         self._design, self._word, self._clear_place = design, signed(design.machine.word), clear_place
         self.input_count, self.output_count = sum(port.size for port in design.inputs), design.output_count
         self.taking, self.taken, self.giving, self.given = Signal(), Signal(), Signal(), Signal()
@@ -46,7 +46,7 @@ class Buffers(ABC):
 
 
 class RegisterBuffers(Buffers):
-    def __init__(self, design: "DatapathDesign", clear_place: Value) -> None:
+    def __init__(self, design: DatapathDesign, clear_place: Value) -> None:
         super().__init__(design, clear_place)
         self._inputs = [Signal(self._word, name=f"input_{k}", reset_less=True) for k in range(self.input_count)]
 
@@ -82,7 +82,7 @@ def _as_port(value: Value, place: Value, ports: Sequence[Port]) -> Value:
 class RamBuffers(Buffers):
     """It gives a beat in every second cycle."""
 
-    def __init__(self, design: "DatapathDesign", clear_place: Value) -> None:
+    def __init__(self, design: DatapathDesign, clear_place: Value) -> None:
         super().__init__(design, clear_place)
         self._inputs, self._outputs = (
             Memory(shape=self._word, depth=max(1 << (count - 1).bit_length(), 2), init=(), attrs=NO_COLLISIONS)

@@ -22,7 +22,7 @@ class Datapath(wiring.Component):
     written and the next microinstruction is fetched.
     """
 
-    def __init__(self, design: "DatapathDesign", form: str) -> None:
+    def __init__(self, design: DatapathDesign, form: str) -> None:
         """`form` is programmable, frozen, or fixed for a program in a memory that cannot be loaded."""
         self._form = form
         self._design, self._machine, self._microcode = design, design.machine, Microcode(design.machine)

@@ -21,7 +21,7 @@ class Unit:
     """
 
     def __init__(
-        self, machine: Machine, index: int, controls: Controls, io: "Buffers", clearing: Value, clear_place: Value
+        self, machine: Machine, index: int, controls: Controls, io: Buffers, clearing: Value, clear_place: Value
     ) -> None:
         self.word, self.frac, self.io, self.clearing, self.clear_place = (
             machine.word,

@@ -47,7 +47,7 @@ class Session:
         try:
             self._pipe.send((method, arguments))
             answer = self._pipe.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             self._process.wait()
             raise ToolFailure("cocotb", self._log.read_text(errors="replace")) from None
         if isinstance(answer, ProtocolFault):
