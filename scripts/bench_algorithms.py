@@ -95,14 +95,15 @@ def errors(folder):
     ]
     for name, function, make, other, count in cases:
         states = {} if other else {"memory": np.zeros(2)}
-        data = gather(function, make, {}, list(states), 100, 0)
+        data = gather(function, make, {}, states, 100, 0)
         conversion = Conversion(function, data, states, {}, {}, Modes(), Goal(0.01), check_jobs(None))
         judge, (inputs, wanted) = conversion.judge, conversion.training
         formats = judge.formats(np.minimum(judge.most, peer.FORMAT["frac_bits"]))
         ours = min(timed(judge.errors, formats, conversion.training)[1] for _ in range(2))
         edges = np.cumsum([np.prod(shape, dtype=int) for shape in data.shapes.values()])
         rows = [
-            list(map(np.reshape, np.split(row[0], edges[:-1]), data.shapes.values(), strict=True)) for row in inputs[:count]
+            list(map(np.reshape, np.split(row[0], edges[:-1]), data.shapes.values(), strict=True))
+            for row in inputs[:count]
         ]
         results, seconds = (
             timed(lambda f, rows: [f(*row) for row in rows], other, rows)

@@ -38,7 +38,7 @@ def test_a_file_saved_by_a_windows_editor_opens(design, design_file, encoding):
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        ("version", 3, "newer"),
+        ("version", 4, "newer"),
         ("version", "1", "valid version"),
         ("format", "other", "not a hwgen design"),
         ("kind", "os:system", "unknown kind"),

@@ -3,7 +3,7 @@
 import pytest
 
 import hwgen
-from hwgen.core.table import read_table, write_table
+from hwgen.core.table import csv_bytes, read_table
 
 
 def read(folder, content):
@@ -47,9 +47,8 @@ def test_faults_are_named(tmp_path, content, message):
         read(tmp_path, content)
 
 
-def test_text_stays_text_in_a_spreadsheet(tmp_path):
-    write_table(tmp_path / "t.csv", ["=a"], [[-1.5], ["@b"]])
-    assert (tmp_path / "t.csv").read_text() == "'=a\n-1.5\n'@b\n"
+def test_text_stays_text_in_a_spreadsheet():
+    assert csv_bytes(["=a"], [[-1.5], ["@b"], ["-1"], ["-1+2"]]) == b"'=a\n-1.5\n'@b\n-1\n'-1+2\n"
 
 
 def test_run_over_rows_is_the_policy_and_never_replaces_its_input(cli, design, design_file, tmp_path):

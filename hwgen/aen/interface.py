@@ -8,7 +8,7 @@ from hwgen.aen.network import MAX_BITS, MAX_OUTPUTS, MIN_BITS, Network
 from hwgen.aen.readout import Readout, grouped
 from hwgen.core.design import Provenance
 from hwgen.core.errors import require_range
-from hwgen.core.ports import Port
+from hwgen.core.ports import Port, with_own_names
 from hwgen.core.spaces import Spaces
 from hwgen.tasks.task import Channel, Task
 
@@ -23,10 +23,11 @@ class Interface(NamedTuple):
     @classmethod
     def of(cls, task: Task, bits: int) -> Self:
         require_range("bits", bits, MIN_BITS, MAX_BITS)
-        outputs, readouts = zip(*(_actuator(channel, bits) for channel in task.actions), strict=True)
-        return cls(
-            tuple(_sensor(channel, bits) for channel in task.observations), outputs, readouts, task.period, task.spaces
-        )
+        actuators, readouts = zip(*(_actuator(channel, bits) for channel in task.actions), strict=True)
+        sensors = [_sensor(channel, bits) for channel in task.observations]
+        inputs = with_own_names(sensors, [channel.name for channel in task.observations])
+        outputs = with_own_names(actuators, [channel.name for channel in task.actions], first=len(inputs))
+        return cls(inputs, outputs, readouts, task.period, task.spaces)
 
     @property
     def elements(self) -> int:
@@ -45,7 +46,7 @@ class Interface(NamedTuple):
 def _port(channel: Channel, form: tuple[int, bool], scale: float, offset: float) -> Port:
     whole, span = channel.integer or channel.choice, (channel.low, channel.high)
     return Port(
-        name=channel.name,
+        name="unnamed",
         width=form[0],
         signed=form[1],
         scale=scale,

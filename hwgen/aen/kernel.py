@@ -15,6 +15,7 @@ from hwgen.aen.kernel_network import (
     Form,
     Networks,
     Scratch,
+    clear_state,
     load_network,
     step_networks,
 )
@@ -22,7 +23,7 @@ from hwgen.aen.population import Population
 from hwgen.core import jit
 from hwgen.core.simd import WIDTH, cast, floor, load, store, where
 from hwgen.tasks.compiled import ADVANCE
-from hwgen.tasks.task import Floats, Rows
+from hwgen.tasks.task import RESTART, Floats, Rows
 
 
 class Wiring(NamedTuple):
@@ -112,6 +113,9 @@ def _move_lane(lanes: Lanes, source: int, target: int) -> None:
 def _retire(w: Wiring, lanes: Lanes, episodes: Episodes, live: int, now: int) -> int:
     """Record the episodes that have ended, and close their gaps so that the plant steps only live lanes."""
     for lane in range(live - 1, -1, -1):
+        if lanes.frame[w.rows.finished, lane] == RESTART:
+            lanes.frame[w.rows.finished, lane] = 0.0
+            clear_state(lanes.networks, lane)
         if lanes.frame[w.rows.finished, lane] or now - lanes.began[lane] == episodes.length:
             sound = np.isfinite(lanes.checksum[0, lane])
             for row in range(w.rows.action):

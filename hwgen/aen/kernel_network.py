@@ -209,6 +209,11 @@ NARROW, WIDE = Form(express_narrow, place_packed), Form(express_wide, place_plai
 FLOATING = Form(express_floating, place_plain)
 
 
+def clear_state(n: Networks, lane: int) -> None:
+    for row in range(n.state.shape[0]):
+        n.state[row, lane] = 0
+
+
 def load_network(c: Constants, n: Networks, lane: int, population: Population, network: int, place: Any) -> None:
     processors = c.genes + c.molecules
     words = n.weights.shape[0] // processors
@@ -221,8 +226,7 @@ def load_network(c: Constants, n: Networks, lane: int, population: Population, n
         n.slopes[element, lane] = population.slopes[network, element]
     for molecule in range(c.molecules):
         n.output_proximities[molecule, lane] = population.output_proximities[network, molecule]
-    for row in range(n.state.shape[0]):
-        n.state[row, lane] = 0
+    clear_state(n, lane)
     for gene in range(c.genes):
         n.identifiers[gene, lane] = population.identifiers[network, c.inputs + gene]
         for k in range(c.outputs):

@@ -19,7 +19,7 @@ from hwgen.core.runner import Policy
 from hwgen.core.simd import WIDTH, aligned_rows
 from hwgen.search.processes import ForkedPool
 from hwgen.tasks.compiled import compile_task, open_session
-from hwgen.tasks.episode import team
+from hwgen.tasks.episode import Team
 from hwgen.tasks.task import Floats, Task
 
 _TRACED_STEPS = 4000
@@ -151,7 +151,7 @@ class Rollout:
 
     def _explain(self, error: Exception | None, population: Population, starts: Floats, episode: int) -> HwgenError:
         design = self._interface.design(population.network(self._shape, episode // len(starts)))
-        policy = team([Policy(design, design.model()) for _ in range(self._task.agents)])
+        policy = Team([Policy(design, design.model()) for _ in range(self._task.agents)])
         return self._task.explain(error, starts[episode % len(starts)], policy)
 
     def inputs(self, population: Population, start: Floats) -> Floats:

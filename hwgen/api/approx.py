@@ -11,19 +11,21 @@ from typing import Any
 import numpy as np
 
 from hwgen.api.circuits import OUR_FAULT, Circuit, Workshop, keep
-from hwgen.api.kinds import PathLike
-from hwgen.api.options import command_line, require_design_path
+from hwgen.api.options import claim_design, command_line
 from hwgen.approximator import functions, literature
 from hwgen.approximator.design import SLOWNESS
 from hwgen.approximator.explore import Fabric
 from hwgen.approximator.search import Budget, search, usual_evaluations
 from hwgen.approximator.spec import Spec, make_spec, tabulate
+from hwgen.core.columns import column_names
 from hwgen.core.design import Provenance
 from hwgen.core.errors import InputError, RejectedError, ToolError, require_choice, require_range
+from hwgen.core.files import PathLike
 from hwgen.core.formats import parse_error, parse_ranges, port_of
+from hwgen.core.outputs import Outputs, origin_of
 from hwgen.core.progress import SILENT, Progress
-from hwgen.core.table import TABLES, column_names, write_table
-from hwgen.core.user_code import import_callable
+from hwgen.core.table import csv_bytes, is_table
+from hwgen.core.user_code import import_callable, is_python, signature_of, spec_of
 from hwgen.reporting.front import plot_approximators
 from hwgen.search.pareto import undominated
 from hwgen.search.processes import check_jobs
@@ -43,17 +45,20 @@ class Approximated(Circuit):
     plot: Path | None
 
 
-def _find_curve(function: str | Callable[[float], Any], columns: list[str]) -> tuple[str, functions.Curve]:
-    if isinstance(function, str) and function.lower().endswith(TABLES):
-        return Path(function).stem, functions.from_points(Path(function), columns)
+def _find_curve(function: str | Callable[[float], Any], columns: list[str]) -> tuple[str, functions.Curve, list[str]]:
+    """Its name, its values, and the user's names for its input and its output."""
+    if isinstance(function, str) and is_table(function):
+        return Path(function).stem, *functions.from_points(Path(function), columns)
     if columns:
         raise InputError("--inputs and --outputs name a CSV file's columns", "For formats, use --input and --output.")
-    if isinstance(function, str) and ".py:" not in function and not function.endswith(".py"):
+    if isinstance(function, str) and not is_python(function):
         name = functions.ALIASES.get(function.lower(), function.lower())
         require_choice("function", name, [*functions.NAMED, "FILE.py:NAME", "FILE.csv"])
-        return name, functions.NAMED[name].curve
+        return name, functions.NAMED[name].curve, ["x", "y"]
     given = import_callable(function) if isinstance(function, str) else function
-    return (name := getattr(given, "__name__", "function")), functions.from_function(name, given)
+    name = getattr(given, "__name__", "function")
+    arguments = list(signature_of(given).parameters) if inspect.isfunction(given) else []
+    return name, functions.from_function(name, given), [next(iter(arguments), "x"), "y"]
 
 
 def approx(
@@ -76,8 +81,10 @@ def approx(
     front: bool = False,
     time: float | None = None,
     evaluations: int | None = None,
+    embed_data: bool = False,
     seed: int = 0,
     jobs: int | None = None,
+    overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Approximated:
     """Approximate a function from the format `input` to the format `output`, and write the design to `path`, if given.
@@ -89,8 +96,13 @@ def approx(
     for option, most in (("clock", 2000), ("time", 10**6), ("evaluations", 10**14)):
         require_range(option, 1 if given[option] is None else given[option], 0.001, most)
     check_seed(seed)
-    method, cores, file = literature.method_name(method), check_jobs(jobs), require_design_path(path)
-    name, curve = _find_curve(function, column_names(inputs) + column_names(outputs))
+    method, cores, source = literature.method_name(method), check_jobs(jobs), spec_of(function)
+    name, curve, titles = _find_curve(function, column_names(inputs) + column_names(outputs))
+    files = Outputs([origin_of([source])], [source], overwrite)
+    file = claim_design(files, path)
+    folder = file.with_name(f"{file.stem}-front") if front and file else None
+    if folder:
+        files.claim_front(folder, f"*-{'[0-9a-f]' * 8}.json")
     usual = functions.NAMED[name] if curve is getattr(functions.NAMED.get(name), "curve", None) else None
     if method not in ("search", "table") and usual is not functions.NAMED["sigmoid"]:
         raise InputError(f"The method {method} is for the sigmoid", "Use search or table.")
@@ -99,6 +111,7 @@ def approx(
     if front and file is None:
         raise InputError("A front is written beside the design", "Give its path.")
     x, y = port_of("x", input or getattr(usual, "input", "")), port_of("y", output or getattr(usual, "output", ""))
+    x, y = x.called(titles[0]), y.called(titles[1])
     if isinstance(range, str):
         range = parse_ranges([f"x={range.rpartition('=')[2]}"])["x"]
     exact = tabulate(name, curve, x, y, range or (usual.domain if usual and not input else None))
@@ -108,8 +121,10 @@ def approx(
     )
     spec, fabric = make_spec(x, y, exact, bound, mean, monotone), Fabric(target, dsp, bram)
     words = function if isinstance(function, str) else name
-    origin = Provenance(command=command_line(inspect.signature(approx), "approx", words, given), seed=seed)
-    shop, spent = Workshop(name, fabric, clock, origin, cores), 0
+    origin = Provenance(
+        command=command_line(inspect.signature(approx), "approx", words, given), seed=seed, sources=(source,)
+    )
+    shop, spent = Workshop(name, fabric, clock, origin, cores, sampled=embed_data or usual is not None), 0
 
     def searched(spec: Spec, share: float) -> list[Circuit]:
         nonlocal spent
@@ -136,9 +151,9 @@ def approx(
         cause = f"The error of {method} is {errors.max():.4g} ulp at x = {(x.lowest + errors.argmax()) * x.unit:.9g}"
         raise RejectedError(f"{cause}, and {errors.mean():.4g} on average", "Allow that, or leave out --method.")
     with progress.stage("Checking the Verilog on every input"):
-        best, points, plot = keep(circuits[0], file, progress), list[Circuit](), None
-    if front and file:
-        least, folder = max(spec.errors(spec.nearest).largest, 0.5), file.with_name(f"{file.stem}-front")
+        best, points, plot = keep(circuits[0], file, files, progress), list[Circuit](), None
+    if folder:
+        least = max(spec.errors(spec.nearest).largest, 0.5)
         others = np.geomspace(least, max(_LOOSEST * 2**y.width, 4 * least), _FRONT_BOUNDS).tolist()
         circuits = circuits * (method == "search")
         for error in others:
@@ -147,10 +162,13 @@ def approx(
         peers += [*literature.HALVES, "sig_236p", "sig_337p"] * (usual is functions.NAMED["sigmoid"])
         ours = undominated(circuits, lambda c: (round(c.max_error_ulps, 2), c.luts, c.delay_ns))
         for circuit in (*ours, *map(generated, peers)):
-            points.append(keep(circuit, folder / f"{circuit.method}-{circuit.design.shape_id[:8]}.json", progress))
+            points.append(
+                keep(circuit, folder / f"{circuit.method}-{circuit.design.shape_id[:8]}.json", files, progress)
+            )
         columns = "method", "max_error_ulps", "mean_error_ulps", "luts", "delay_ns", "monotone"
         rows = [[*(getattr(c, column) for column in columns), c.path.name] for c in points if c.path]
-        write_table(folder / "front.csv", [*columns, "design"], rows)
-        plot_approximators(rows, f"{name}, {x.format} to {y.format}, {target}", plot := folder / "front.png")
+        picture = plot_approximators(rows, f"{name}, {x.format} to {y.format}, {target}")
+        files.write_front(folder, csv_bytes([*columns, "design"], rows), picture)
+        plot = folder / "front.png"
     effort = {"evaluations": spent, "seconds": round(perf_counter() - began, 2), "front": tuple(points), "plot": plot}
     return Approximated(**vars(best), inputs_checked=len(exact), latency_cycles=best.design.pipeline.latency, **effort)  # type: ignore[arg-type]

@@ -12,6 +12,7 @@ from hwgen.aen.rollout import Outcome
 from hwgen.core.design import Design
 from hwgen.core.errors import RejectedError
 from hwgen.core.progress import Progress, Stage
+from hwgen.core.runner import Policy
 from hwgen.flow.lockstep import Lockstep, MismatchFound
 from hwgen.tasks.episode import Player
 from hwgen.tasks.task import Floats, Task
@@ -35,7 +36,8 @@ class BoardRollout:
             for j, start in enumerate(starts):
                 try:
                     with self._board.run("latest"):
-                        episode = self._play(self._play.controller(design, self._board), start, length)
+                        team = self._play.controller(design, Policy(design, self._board))
+                        episode = self._play(team, start, length)
                 except MismatchFound as found:
                     raise RejectedError(str(found), "Check the board with `hwgen flash --force`.") from None
                 outcome.fitness[k, j], outcome.steps[k, j] = episode.fitness, len(episode.actions)

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from hwgen.api.kinds import PathLike, resolve
+from hwgen.api.kinds import resolve
+from hwgen.api.options import origins_of
 from hwgen.api.target import Target, find_target
 from hwgen.core.design import Design
-from hwgen.core.files import require_writable, write_atomically
+from hwgen.core.files import BUILD, PathLike, as_path
+from hwgen.core.outputs import Outputs, Sort
 from hwgen.core.progress import SILENT, Progress
 from hwgen.flow import vivado
+from hwgen.flow.boards import Board
 from hwgen.flow.families import FAMILIES, RESOURCES
-from hwgen.flow.package import require_generated
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,12 @@ class Built:
 def build(
     design: Design | PathLike,
     board: PathLike | None = None,
-    output: PathLike = "build",
+    output: PathLike = BUILD,
     *,
     pins: PathLike | None = None,
     arch: str | None = None,
     lanes: int | None = None,
+    overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Built:
     """Write a bitstream into the folder `output`. Raises `RejectedError` if nothing fits or timing is missed.
@@ -51,23 +54,31 @@ def build(
     Whatever `arch` and `lanes` leave open is chosen to give the fastest circuit that fits or, with `pins`, the
     smallest that keeps the rate.
     """
-    design, name = resolve(design)
-    return build_target(find_target(design, board, pins, arch, lanes), Path(output), name, progress)
+    given, (design, name) = design, resolve(design)
+    files = Outputs(origins_of(design, given), [given, board, pins], overwrite)
+    return build_target(find_target(design, board, pins, arch, lanes), as_path(output), name, files, progress)
 
 
-def build_target(target: Target, folder: Path, name: str, progress: Progress) -> Built:
+def claim_build(files: Outputs, folder: Path, name: str, board: Board, pins: bool) -> tuple[Path, Path | None]:
+    """The bitstream and, for a Xilinx board, the folder of its project."""
+    stem = f"{name}-{board.name}-pins" if pins else f"{name}-{board.name}"
+    files.claim(path := folder / (stem + FAMILIES[board.family].suffix), Sort.BITSTREAM)
+    if board.family != "xc7":
+        return path, None
+    for source in vivado.SOURCES:
+        files.require_replaceable(folder / stem / source, Sort.PROJECT)
+    return path, folder / stem
+
+
+def build_target(target: Target, folder: Path, name: str, files: Outputs, progress: Progress) -> Built:
     board = target.profile
-    stem = f"{name}-{board.name}" + "-pins" * bool(target.plan)
-    path, project = folder / (stem + FAMILIES[board.family].suffix), folder / stem if board.family == "xc7" else None
-    require_writable(path)
+    path, project = claim_build(files, folder, name, board, bool(target.plan))
     result = target.build(progress)
     if project:
         for source in vivado.SOURCES:
-            require_generated(project / source)
-        for source in vivado.SOURCES:
-            write_atomically(project / source, (result.folder / source).read_bytes())
+            files.write(project / source, Sort.PROJECT, (result.folder / source).read_bytes())
     if result.file:
-        write_atomically(path, result.file.read_bytes())
+        files.write(path, Sort.BITSTREAM, result.file.read_bytes())
     core = result.contents.architecture
     return Built(
         bitstream=path if result.file else None,

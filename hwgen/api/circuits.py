@@ -1,5 +1,6 @@
 """Approximators as designs, measured and checked by Yosys."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,8 @@ from hwgen.approximator.explore import Fabric
 from hwgen.approximator.spec import Spec
 from hwgen.core.design import Provenance
 from hwgen.core.errors import ToolError
+from hwgen.core.outputs import Outputs
+from hwgen.core.planes import Codes
 from hwgen.core.progress import Progress
 from hwgen.flow import evidence
 from hwgen.flow.combinational import export_combinational, first_difference
@@ -22,7 +25,7 @@ from hwgen.flow.verilog import export
 from hwgen.graph.cost import critical_ns
 from hwgen.graph.graph import Graph
 
-_SAMPLES = 512
+_SAMPLES, _STRETCHES = 512, 128
 OUR_FAULT = "This is a fault in hwgen; report it."
 
 
@@ -48,7 +51,11 @@ class Circuit:
 class Workshop:
     """Turns graphs into designs, and has Yosys measure and check them."""
 
-    def __init__(self, name: str, fabric: Fabric, clock: float | None, origin: Provenance, jobs: int) -> None:
+    def __init__(
+        self, name: str, fabric: Fabric, clock: float | None, origin: Provenance, jobs: int, sampled: bool
+    ) -> None:
+        """If `sampled`, the designs keep some of the real function's values."""
+        self._sampled = sampled
         self._name, self._fabric, self._clock, self._origin, self._jobs = name, fabric, clock, origin, jobs
 
     def measure(self, spec: Spec, method: str, graphs: Sequence[tuple[Graph, str]], history: Any = ()) -> list[Circuit]:
@@ -60,19 +67,31 @@ class Workshop:
         places = np.unique(np.linspace(0, len(spec.exact) - 1, _SAMPLES).astype(int)).tolist()
         fields = {"inputs": [spec.x], "outputs": [spec.y], "function": self._name, "graph": graph, "target": target}
         samples = [(spec.x.lowest + k, float(f"{spec.exact[k] * unit:.12g}")) for k in places]
-        design = ApproxDesign.model_validate(fields | {"clock_mhz": self._clock, "samples": samples})
+        design = ApproxDesign.model_validate(
+            fields | {"clock_mhz": self._clock, "samples": samples if self._sampled else ()}
+        )
         # Block RAM needs a clock.
         verilog = export(design, TOP, design.architecture(), False) if bram else export_combinational(design, TOP)
-        used, errors = logic_area(verilog, target, dsp, bram), spec.errors(design.truth_table())
+        outputs = design.truth_table()
+        used, errors = logic_area(verilog, target, dsp, bram), spec.errors(outputs)
         scores = {"max_error_ulps": errors.largest, "mean_error_ulps": errors.mean, "luts": used["luts"]}
-        design = design.model_copy(
-            update={"provenance": self._origin.model_copy(update={"scores": scores, "history": history})}
-        )
+        provenance = self._origin.model_copy(update={"scores": scores, "history": history})
+        design = design.model_copy(update={"provenance": provenance, "error_band": _error_band(spec, outputs)})
         size = used["luts"], used["dsps"], used["brams"], round(critical_ns(graph) * SLOWNESS[target], 1)
         return Circuit(None, method, structure, *size, errors.largest * unit, errors.mean * unit, *errors, design)
 
 
-def keep(circuit: Circuit, path: Path | None, progress: Progress) -> Circuit:
+def _error_band(spec: Spec, outputs: Codes) -> tuple[tuple[int, float, float], ...]:
+    """Rounded outward to a tenth of an ulp. It says how good the circuit is, and holds no value of the function."""
+    stretches = np.array_split(outputs - spec.exact, min(_STRETCHES, len(outputs) // 4))
+    band, first = [], spec.x.lowest
+    for errors in stretches:
+        band.append((first, math.floor(10 * errors.min()) / 10, math.ceil(10 * errors.max()) / 10))
+        first += len(errors)
+    return tuple(band)
+
+
+def keep(circuit: Circuit, path: Path | None, files: Outputs, progress: Progress) -> Circuit:
     """Only after its Verilog has equalled its model on every input."""
     source = Source(export_combinational(circuit.design, TOP, progress).encode())
     if mismatch := first_difference(circuit.design, source, TOP, progress):
@@ -80,5 +99,5 @@ def keep(circuit: Circuit, path: Path | None, progress: Progress) -> Circuit:
     runs = {"exhaustive": 1 << circuit.design.inputs[0].width}
     evidence.record(circuit.design, "verify", "combinational", mismatch=None, runs=runs, simulator="gates")
     if path:
-        circuit.design.save(path)
+        files.save(path, circuit.design)
     return replace(circuit, path=path)

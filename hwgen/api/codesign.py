@@ -1,5 +1,6 @@
 """`codesign`: a datapath and its microprogram, evolved together."""
 
+import glob
 import hashlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -8,15 +9,18 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from hwgen.api.kinds import PathLike, load_function
+from hwgen.api.kinds import load_function
 from hwgen.api.options import command_line
 from hwgen.api.problems import find_problem
+from hwgen.core.columns import column_names
 from hwgen.core.design import Provenance, thinned
 from hwgen.core.errors import InputError, require_range
-from hwgen.core.files import require_writable
+from hwgen.core.files import PathLike, as_path
+from hwgen.core.outputs import Outputs, origin_of
 from hwgen.core.progress import SILENT, Progress
-from hwgen.core.table import column_names, write_table
+from hwgen.core.table import csv_bytes
 from hwgen.core.toml_file import read_toml
+from hwgen.core.user_code import spec_of
 from hwgen.datapath.design import DatapathDesign
 from hwgen.datapath.problem import Limits, Problem
 from hwgen.datapath.search.campaign import Campaign, Found, Memo, Method
@@ -125,6 +129,7 @@ def codesign(
     jobs: int | None = None,
     cluster: str | None = None,
     resume: bool = False,
+    overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Codesigned:
     """Evolve machines for a problem, and write their Pareto front into the folder `output` if one is given.
@@ -135,14 +140,17 @@ def codesign(
     changes = read_toml(Path(config), Limits, "codesign").model_dump(exclude_unset=True) if config else {}
     changes |= {name: given[name] for name in ("word", "frac", "branches") if given[name] is not None}
     task = find_problem(problem, ranges or {}, (column_names(inputs), column_names(outputs)), changes, max_error)
-    task = replace(task, functions=tuple(load_function(Path(config or "").parent / f) for f in task.limits.functions))
+    embedded = [Path(config or "").parent / file for file in task.limits.functions]
+    task = replace(task, functions=tuple(map(load_function, embedded)))
     options = {option.name: given[option.name] for option in fields(Method) if option.name in given}
     options["objectives"] = tuple(dict.fromkeys(column_names(objectives)))
     method = Method(**options)
     require_range("repeats", repeats, 1, 100_000)
-    folder, cores = None if output is None else Path(output), check_jobs(jobs)
+    folder, cores = None if output is None else as_path(output), check_jobs(jobs)
+    source, stem = spec_of(problem), task.name.strip("<>")
+    files = Outputs([origin_of([source])], [source, config, *embedded], overwrite)
     if folder:
-        require_writable(folder / "front.csv")
+        files.claim_front(folder, f"{glob.escape(stem)}-{'[0-9a-f]' * 8}.json")
     elif resume:
         raise InputError("A search without an output folder has no checkpoint", "Give the same `output` as before.")
 
@@ -176,18 +184,11 @@ def codesign(
     chosen = min(usable, key=lambda k: (outcomes[k].front[0].checked, outcomes[k].front[0].score.area))
     subject, given = getattr(problem, "__name__", str(problem)), given | {"seed": seed + chosen}
     command = command_line(inspect.signature(codesign), "codesign", subject, given)
-    provenance = Provenance(command=command, seed=seed + chosen, history=thinned(outcomes[chosen].history))
-    front = tuple(_candidate(task, found, provenance, folder) for found in outcomes[chosen].front)
+    history = thinned(outcomes[chosen].history)
+    provenance = Provenance(command=command, seed=seed + chosen, sources=(source,), history=history)
+    front = tuple(_candidate(task, found, provenance, folder, stem) for found in outcomes[chosen].front)
     if folder:
-        columns = "max_error", "mean_error", "cycles", "estimated_luts", "estimated_power"
-        write_table(
-            folder / "front.csv",
-            [*columns, "design"],
-            ([*(getattr(c, name) for name in columns), c.path.name] for c in front if c.path),
-        )
-        plot_machines(
-            [(c.max_error, c.cycles, c.estimated_luts, c.solved) for c in front], task.name, folder / "front.png"
-        )
+        _write_front(files, folder, front, task.name)
     return Codesigned(
         solved=front[0].solved,
         best=front[0].path,
@@ -203,7 +204,17 @@ def codesign(
     )
 
 
-def _candidate(problem: Problem, found: Found, provenance: Provenance, folder: Path | None) -> Candidate:
+def _write_front(files: Outputs, folder: Path, front: Sequence[Candidate], title: str) -> None:
+    columns, rows = ("max_error", "mean_error", "cycles", "estimated_luts", "estimated_power"), []
+    for candidate in front:
+        assert candidate.path is not None
+        files.save(candidate.path, candidate.design)
+        rows.append([*(getattr(candidate, name) for name in columns), candidate.path.name])
+    points = [(c.max_error, c.cycles, c.estimated_luts, c.solved) for c in front]
+    files.write_front(folder, csv_bytes([*columns, "design"], rows), plot_machines(points, title))
+
+
+def _candidate(problem: Problem, found: Found, provenance: Provenance, folder: Path | None, stem: str) -> Candidate:
     score, unit = found.score, problem.outputs[0].unit
     scores = {"max_error": score.max_error * unit, "mean_error": score.mean_error * unit, "cycles": score.cycles}
     scores |= {"estimated_luts": round(score.area), "estimated_power": round(score.power)}
@@ -211,8 +222,6 @@ def _candidate(problem: Problem, found: Found, provenance: Provenance, folder: P
     design = DatapathDesign.of(
         found.machine, found.program, problem.inputs, problem.outputs, provenance, fit_depth=True
     )
-    path = folder and folder / f"{problem.name.strip('<>')}-{design.parameter_id[:8]}.json"
-    if path:
-        design.save(path)
+    path = folder and folder / f"{stem}-{design.parameter_id[:8]}.json"
     solved = not score.timed_out and max(score.max_error, found.checked[0]) <= problem.tolerance
     return Candidate(path, *scores.values(), solved, design)  # type: ignore[call-arg, arg-type]

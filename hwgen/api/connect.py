@@ -3,10 +3,11 @@
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from hwgen.api.kinds import PathLike, resolve
+from hwgen.api.kinds import resolve
 from hwgen.api.target import Target, find_target
 from hwgen.core.design import Design
 from hwgen.core.errors import RejectedError, require_range
+from hwgen.core.files import PathLike
 from hwgen.core.progress import SILENT, Progress
 from hwgen.flow.connection import Connection
 from hwgen.flow.host import BAUDS, open_channel

@@ -21,13 +21,16 @@ from hwgen.aen.rollout import Rollout
 from hwgen.aen.shrink import ShrinkPlan
 from hwgen.aen.subspaces import Symmetry
 from hwgen.api.board_rollout import board_rollout
-from hwgen.api.kinds import PathLike, load_function
-from hwgen.api.tasks import Columns, find_task
+from hwgen.api.kinds import load_function
+from hwgen.api.tasks import Columns, LogOptions, TaskLike, find_task, task_names
+from hwgen.core.columns import column_names
 from hwgen.core.design import Design, Provenance, thinned
 from hwgen.core.errors import InputError, require_choice, require_range
+from hwgen.core.files import PathLike
+from hwgen.core.names import name_from
+from hwgen.core.outputs import Outputs, origin_of
 from hwgen.core.progress import Progress
 from hwgen.core.record import Record
-from hwgen.core.table import column_names
 from hwgen.search.checkpoint import SAVE_SECONDS, Checkpoint
 from hwgen.search.loop import Champion, Plan, Search, State
 from hwgen.search.seeds import Stream, check_seed, random_stream
@@ -47,10 +50,13 @@ _FIRST_SHARE = 0.7
 class Request:
     """Every option that the resulting design depends on."""
 
-    task: str | Task
+    task: TaskLike
     inputs: Columns = None
     outputs: Columns = None
     classify: bool = False
+    time_column: str | None = None
+    episode_column: str | None = None
+    period: float | None = None
     bits: int = 8
     genes: int | None = None
     molecules: int = 3
@@ -73,13 +79,18 @@ class Request:
 
     @property
     def command(self) -> str:
-        words = ["hwgen", "evolve", self.task.name if isinstance(self.task, Task) else str(self.task)]
+        words = ["hwgen", "evolve", *task_names(self.task)]
         for option in dataclasses.fields(self)[1:]:
             value, stated = getattr(self, option.name), option.name in ("bits", "molecules", "optimizer", "seed")
             if option.metadata.get("option", not isinstance(value, Record)) and (stated or value != option.default):
                 text = ",".join(column_names(value)) if option.name in ("inputs", "outputs") else str(value)
                 words += [f"--{option.name.replace('_', '-')}", *[text] * (value is not True)]
         return shlex.join(words)
+
+    def files(self, overwrite: bool) -> Outputs:
+        """What decides whether its results may replace a file."""
+        sources = task_names(self.task)
+        return Outputs([origin_of(sources)], [*sources, self.activation], overwrite)
 
 
 class Fit:
@@ -89,15 +100,15 @@ class Fit:
         self.request = r = request
         require_choice("kind of start", r.starts, ("fixed", "random"))
         check_seed(r.seed)
-        plain = find_task(r.task, r.inputs, r.outputs, r.classify)
-        self._log, disturbed = plain if isinstance(plain, Log) else None, bool(r.noise or r.delay or r.vary)
+        plain = find_task(r.task, LogOptions(*(getattr(r, option) for option in LogOptions._fields)))
+        self.log, disturbed = plain if isinstance(plain, Log) else None, bool(r.noise or r.delay or r.vary)
 
         def disturb(task: Task) -> Task:
             return Disturbed(task, r.noise, r.delay, r.vary, r.starts == "fixed") if disturbed else task
 
         self.task = disturb(plain)
-        self._taught = disturb(self._log.teacher()) if self._log else self.task
-        self._noisy = disturbed or (self._log.windowed if self._log else r.starts == "random")
+        self._taught = disturb(self.log.teacher()) if self.log else self.task
+        self._noisy = disturbed or (self.log.windowed if self.log else r.starts == "random")
         self._interface = interface = Interface.of(plain, r.bits)
         self._symmetry = Symmetry(plain.odd, interface.partners) if plain.odd else None
         genes = max(USUAL_GENES, interface.elements + 4) if r.genes is None else r.genes
@@ -106,7 +117,7 @@ class Fit:
             activation = Approximated(function=load_function(activation))
         shape = Shape(r.bits, len(interface.inputs), genes, r.molecules, interface.elements, activation)
         self.encoding = Encoding(shape, r.floating)
-        if r.target is not None and self._log:
+        if r.target is not None and self.log:
             raise InputError("--target is for a task with episodes", "Limit a search on a log with --evaluations.")
         if r.minimize_area and r.optimizer != "cma":
             raise InputError("--minimize-area needs the default optimizer", "Leave out --optimizer.")
@@ -114,7 +125,7 @@ class Fit:
         # A search for a small core should not stop at the first network that is good enough.
         self._stop_at = None if r.minimize_area else self.task.goal if r.target is None else r.target
         usual = rounds.usual_effort(
-            self.task, self._noisy, min(self._log.seen, 2 * (WINDOW + WARM_UP)) if self._log else plain.steps
+            self.task, self._noisy, min(self.log.seen, 2 * (WINDOW + WARM_UP)) if self.log else plain.steps
         )
         usual = usual._replace(evaluations=int(usual.evaluations / (_FIRST_SHARE if r.minimize_area else 1)))
         rates = r.crossover_rate, r.mutation_rate
@@ -126,8 +137,18 @@ class Fit:
     @property
     def identity(self) -> str:
         """Of the search: all but the task's code."""
-        data = hashlib.sha256(self._log.fingerprint()).hexdigest() if self._log else ""
-        return repr((self.request.command, self.settings, self.encoding.shape, self._interface, self.task.steps, data))
+        data = hashlib.sha256(self.log.fingerprint()).hexdigest() if self.log else ""
+        interface = self._interface_in_checkpoints()
+        return repr((self.request.command, self.settings, self.encoding.shape, interface, self.task.steps, data))
+
+    def _interface_in_checkpoints(self) -> Interface:
+        """Checkpoint format 1 has the channels' own names or, of a log, no period and their ASCII letters only."""
+        interface, ports = self._interface, []
+        for k, port in enumerate([*interface.inputs, *interface.outputs]):
+            name = name_from(port.own_name, f"column{k}") if self.log else port.own_name
+            ports.append(port.model_copy(update={"name": name}))
+        inputs, outputs = tuple(ports[: len(interface.inputs)]), tuple(ports[len(interface.inputs) :])
+        return interface._replace(inputs=inputs, outputs=outputs, period=None if self.log else interface.period)
 
     def _plan(self, problem: ControlProblem, rollout: Rollout) -> Plan:
         def inputs_of(genome: Floats) -> Floats:
@@ -140,7 +161,7 @@ class Fit:
         episodic = rounds.INTERPRETED if self.task.interpreted else rounds.RANDOM if self._noisy else rounds.FIXED
         first = replace(settings, evaluations=int(_FIRST_SHARE * settings.evaluations)) if shrink else settings
         plan = rounds.DefaultPlan(
-            self.encoding, first, rounds.LOG if self._log else episodic, inputs_of, not shrink, self._symmetry
+            self.encoding, first, rounds.LOG if self.log else episodic, inputs_of, not shrink, self._symmetry
         )
         return ShrinkPlan(plan, self.encoding, settings, problem, inputs_of) if shrink else plan
 
@@ -153,7 +174,7 @@ class Fit:
         There is a checkpoint beside `output` until the block ends, and after it if the search was cut short.
         """
         r, shape, encoding = self.request, self.encoding.shape, self.encoding
-        if port is not None and self._log and any(channel.choice for channel in self.task.actions):
+        if port is not None and self.log and any(channel.choice for channel in self.task.actions):
             raise InputError("A board gives only a class, and the search needs each one's level", "Leave out --port.")
         with ExitStack() as stack:
             with progress.stage("Preparing the search kernel"):
@@ -187,12 +208,12 @@ class Fit:
             self.state, self.seconds = search.state, round(perf_counter() - began, 3)
             if board and self.state.best and not self.interrupted:
                 board.load(encoding.decode(self.state.best.genome[None]).network(shape, 0))
-            scorer = stack.enter_context(Rollout(shape, self.task, jobs, r.floating)) if self._log else rollout
+            scorer = stack.enter_context(Rollout(shape, self.task, jobs, r.floating)) if self.log else rollout
             unseen = self.task.unseen(random_stream(r.seed, Stream.HOLDOUT), HOLDOUT_STARTS)
 
             def score(champion: Champion) -> tuple[float, float]:
                 network = encoding.decode(champion.genome[None])
-                seen = scorer(network, self.task.starts(None, 1)).fitness.mean() if self._log else champion.fitness
+                seen = scorer(network, self.task.starts(None, 1)).fitness.mean() if self.log else champion.fitness
                 return float(seen), float(scorer(network, unseen).fitness.mean())
 
             if checkpoint and self.seconds > SAVE_SECONDS:
@@ -217,6 +238,7 @@ class Fit:
             command=r.command + "  # interrupted" * self.interrupted,
             seed=r.seed,
             task=self.task.name,
+            sources=tuple(task_names(r.task)),
             scores={"holdout_fitness": scores[1], "fitness": scores[0], **spent},
             history=thinned(self.state.history),
         )

@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hwgen.api.connect import VIRTUAL, open_target
-from hwgen.api.kinds import PathLike, resolve
+from hwgen.api.kinds import resolve
+from hwgen.api.options import origins_of
 from hwgen.api.target import Target, find_target
 from hwgen.core.design import Design
 from hwgen.core.errors import InputError, RejectedError, ToolError
+from hwgen.core.files import BUILD, PathLike, as_path
 from hwgen.core.link import NO_PINS, Command, Identity
+from hwgen.core.outputs import Outputs
 from hwgen.core.progress import SILENT, Progress
 from hwgen.flow import programmer
 from hwgen.flow.connection import Connection
@@ -40,7 +43,7 @@ class Flashed:
 def flash(
     design: Design | PathLike,
     board: PathLike | None = None,
-    output: PathLike = "build",
+    output: PathLike = BUILD,
     *,
     port: str | None = None,
     pins: PathLike | None = None,
@@ -49,6 +52,7 @@ def flash(
     persist: bool = False,
     force: bool = False,
     dry_run: bool = False,
+    overwrite: bool = False,
     confirm: Callable[[str], bool] | None = None,
     progress: Progress = SILENT,
 ) -> Flashed:
@@ -57,7 +61,9 @@ def flash(
     A core of the same shape and pin map only gets the parameters, unless `persist` or `force` is set. A board that
     has no other way has its flash chip overwritten only with `persist`, or if `confirm` answers yes.
     """
-    began, (design, name) = time.perf_counter(), resolve(design)
+    began = time.perf_counter()
+    given, (design, name) = design, resolve(design)
+    files = Outputs(origins_of(design, given), [given, board, pins], overwrite)
     target = find_target(design, board, pins, arch, lanes)
     result = Flashed("dry-run", port, design.shape_id, design.parameter_id)
 
@@ -86,7 +92,7 @@ def flash(
             raise InputError(question, "Add --persist to overwrite them.")
     from hwgen.api.build import build_target
 
-    built, persist = build_target(target, Path(output), name, progress), persist or profile.flash_only
+    built, persist = build_target(target, as_path(output), name, files, progress), persist or profile.flash_only
     if built.bitstream is None:
         raise ToolError(f"Vivado is not installed, so {built.project} is only a project", "Put vivado on PATH.")
     result = replace(result, bitstream=built.bitstream, persistent=persist)

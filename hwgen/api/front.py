@@ -8,8 +8,9 @@ from pathlib import Path
 from hwgen.aen.design import NetworkDesign
 from hwgen.aen.frozen import frozen_pipeline
 from hwgen.api.fit import Fit
+from hwgen.core.outputs import Outputs
 from hwgen.core.progress import Progress
-from hwgen.core.table import write_table
+from hwgen.core.table import csv_bytes
 from hwgen.flow.resources import TOP, totals
 from hwgen.flow.verilog import export
 from hwgen.graph.cost import estimate_luts
@@ -35,8 +36,22 @@ class Point:
     path: Path | None = None
 
 
+def _folder(path: Path) -> Path:
+    return path.with_name(f"{path.stem}-front")
+
+
+def claim_front(files: Outputs, path: Path | None) -> None:
+    if path:
+        files.claim_front(_folder(path), "*-luts.json")
+
+
 def make_front(
-    fit: Fit, score: Callable[[Champion], tuple[float, float]], path: Path | None, jobs: int, progress: Progress
+    fit: Fit,
+    score: Callable[[Champion], tuple[float, float]],
+    path: Path | None,
+    files: Outputs,
+    jobs: int,
+    progress: Progress,
 ) -> tuple[NetworkDesign, tuple[Point, ...]]:
     """The smallest design that is good enough, and the front. Unseen cases have no say in either."""
     designs = [fit.design(champion, score(champion)) for champion in fit.state.champions]
@@ -66,14 +81,13 @@ def make_front(
         measured = undominated(threads.map(measure, finalists), lambda pair: (pair[1].luts, -pair[1].fitness))
     chosen, points = next(design for design, point in measured if point.fitness >= enough), []
     for design, point in measured:
-        file = path and path.with_name(f"{path.stem}-front") / f"{point.luts}-luts.json"
+        file = path and _folder(path) / f"{point.luts}-luts.json"
         points.append(replace(point, chosen=design is chosen, path=file))
         if file:
-            design.save(file)
+            files.save(file, design)
     if path:
         columns = "luts", "dsps", "brams", "holdout_fitness", "fitness"
         rows = ([*(getattr(p, name) for name in columns), f"{p.luts}-luts.json"] for p in points)
-        write_table(path.with_name(f"{path.stem}-front") / "front.csv", [*columns, "design"], rows)
         series = [(p.luts, p.holdout_fitness, p.fitness, p.chosen) for p in points]
-        plot_front(series, fit.task.score_name, path.with_name(f"{path.stem}-front") / "front.png")
+        files.write_front(_folder(path), csv_bytes([*columns, "design"], rows), plot_front(series, fit.task.score_name))
     return chosen, tuple(points)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
-from hwgen.api.kinds import PathLike, resolve
+from hwgen.api.kinds import resolve
 from hwgen.api.options import wants_bus
 from hwgen.core.design import Architecture, Design, Provenance
+from hwgen.core.files import PathLike
 from hwgen.core.ports import Port
 from hwgen.core.progress import SILENT, Progress
 

@@ -1,6 +1,5 @@
 """The kinds of design, each imported only when a file needs it."""
 
-import os
 import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,12 +9,12 @@ from pydantic import ValidationError
 from hwgen.core import design_file
 from hwgen.core.design import Design
 from hwgen.core.errors import InputError
+from hwgen.core.files import PathLike
 from hwgen.core.record import first_problem
 
 if TYPE_CHECKING:
     from hwgen.graph.function import Function
 
-PathLike = str | os.PathLike[str]
 _KINDS: dict[str, str | type[Design]] = {
     "aen": "hwgen.aen.design:NetworkDesign",
     "approx": "hwgen.approximator.design:ApproxDesign",

@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hwgen.core.errors import InputError, require_choice
-from hwgen.core.files import require_writable
-from hwgen.core.table import TABLES
+from hwgen.core.design import Design
+from hwgen.core.errors import require_choice
+from hwgen.core.files import PathLike, as_path
+from hwgen.core.outputs import Outputs, Sort, origin_of
 
-_NO_EFFECT = "repeats", "jobs", "cluster", "resume", "progress"
+_NO_EFFECT = "repeats", "jobs", "cluster", "resume", "overwrite", "progress"
 
 
 def wants_bus(bus: str) -> bool:
@@ -20,14 +21,20 @@ def wants_bus(bus: str) -> bool:
     return bus == "axi-lite"
 
 
-def require_design_path(path: str | os.PathLike[str] | None) -> Path | None:
-    """Fail now if a design cannot be written there, or would replace a source file or data."""
+def claim_design(outputs: Outputs, path: PathLike | None) -> Path | None:
+    """Where a front end is to write its design, if anywhere."""
     if path is None:
         return None
-    if Path(path).suffix.lower() in (*TABLES, ".py", ".npz", ".toml", ".asm") and Path(path).exists():
-        raise InputError(f"The design would replace {path}", "Give it a name that ends in .json.")
-    require_writable(Path(path))
-    return Path(path)
+    outputs.claim(as_path(path), Sort.DESIGN)
+    return as_path(path)
+
+
+def origins_of(design: Design, given: Design | PathLike) -> list[str]:
+    """What the back end's results come from: the design's own task or source file, and the design file."""
+    own = [origin_of(design.provenance.sources)] if design.provenance.sources else []
+    if isinstance(given, Design):
+        return own or [design.provenance.task or design.kind]
+    return [origin_of([given]), *own]
 
 
 def command_line(signature: inspect.Signature, verb: str, subject: str, given: Mapping[str, Any]) -> str:

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from hwgen.core.errors import InputError, require_choice, require_range
 from hwgen.core.formats import parse_error
 from hwgen.core.record import first_problem
-from hwgen.core.table import TABLES
-from hwgen.core.user_code import import_callable
+from hwgen.core.table import is_table
+from hwgen.core.user_code import import_callable, is_python
 from hwgen.datapath.built_in import PROBLEMS
 from hwgen.datapath.examples import from_function, from_table
 from hwgen.datapath.problem import Limits, Problem
@@ -25,10 +25,9 @@ def find_problem(
     max_error: str | float | None,
 ) -> Problem:
     name = problem if isinstance(problem, str) else ".py:"
-    is_table, is_function = name.lower().endswith(TABLES), ".py:" in name or name.endswith(".py")
-    if (ranges and not is_function) or (any(columns) and not is_table):
+    if (ranges and not is_python(name)) or (any(columns) and not is_table(name)):
         raise InputError("--range is for a function, and --inputs and --outputs for a CSV file", "Leave them out.")
-    if not (is_table or is_function):
+    if not (is_table(name) or is_python(name)):
         require_choice("problem", name, [*PROBLEMS, "FILE.py:NAME", "FILE.csv"])
     built_in = PROBLEMS[name]() if name in PROBLEMS else None
     try:
@@ -37,7 +36,7 @@ def find_problem(
         raise InputError(f"A limit is wrong: {first_problem(error)}", "Correct it.") from None
     require_range("frac", limits.frac or 0, 0, limits.word - 1)
     if built_in is None:
-        if is_table:
+        if is_table(name):
             return from_table(Path(name), *columns, limits, max_error)
         return from_function(import_callable(name) if isinstance(problem, str) else problem, ranges, limits, max_error)
     if (limits.word, limits.frac) != (built_in.limits.word, built_in.limits.frac):

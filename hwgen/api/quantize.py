@@ -11,34 +11,26 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from hwgen.api.kinds import PathLike
-from hwgen.api.options import command_line, require_design_path
+from hwgen.api.options import claim_design, command_line
 from hwgen.core.design import Provenance, thinned
 from hwgen.core.errors import InputError, require_choice, require_range
+from hwgen.core.files import PathLike
 from hwgen.core.formats import parse_error
+from hwgen.core.outputs import Outputs, origin_of
 from hwgen.core.progress import SILENT, Progress
 from hwgen.core.record import Record, first_problem
-from hwgen.core.user_code import import_callable, signature_of
+from hwgen.core.user_code import import_callable, signature_of, spec_of
 from hwgen.search.processes import check_jobs
 from hwgen.search.seeds import check_seed
 from hwgen.wordlength.conversion import Conversion
 from hwgen.wordlength.data import gather
-from hwgen.wordlength.design import QuantizedDesign, parse_format
+from hwgen.wordlength.design import QuantizedDesign, Row, parse_format
 from hwgen.wordlength.judge import Goal
 from hwgen.wordlength.paper_searches import EoSettings, MocgaSettings
 from hwgen.wordlength.semantics import OVERFLOWS, ROUNDINGS, Modes
 
 METHODS: dict[str, type[Record]] = dict.fromkeys(("sensitivity", "fo", "coarse", "uniform"), Record)
 METHODS |= {"eo": EoSettings, "mocga": MocgaSettings}
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    place: str
-    low: float
-    high: float
-    format: str
 
 
 @dataclass(frozen=True)
@@ -61,6 +53,8 @@ class Quantized:
     """In each set."""
     proven: bool
     variables: tuple[Row, ...]
+    unused_columns: tuple[str, ...]
+    """Those of the training data that name no argument."""
     seconds: float
 
 
@@ -82,8 +76,11 @@ def quantize(
     overflow: str = "saturate",
     executions: int | None = None,
     evaluations: int | None = None,
+    embed_source: bool = False,
+    embed_data: bool = False,
     seed: int = 0,
     jobs: int | None = None,
+    overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Quantized:
     """Convert a function, and write the design to `output` if that is given. Raises `RejectedError` if none passes."""
@@ -104,17 +101,18 @@ def quantize(
     except ValidationError as error:
         remedy = f"The method {method} has: {', '.join(METHODS[method].model_fields) or 'none'}."
         raise InputError(f"A setting is wrong: {first_problem(error)}", remedy) from None
-    path, code = (
-        require_design_path(output),
-        inspect.unwrap(import_callable(function) if isinstance(function, str) else function),
-    )
+    code = inspect.unwrap(import_callable(function, plain=True) if isinstance(function, str) else function)
     if not isinstance(code, FunctionType):
-        raise InputError(f"{function} is not a plain function", "Define it with def.")
+        remedy = "Write one with def, outside any class, with what an object remembers as arguments."
+        raise InputError(f"{function} is not a plain function", remedy)
+    source = spec_of(function)
+    files = Outputs([origin_of([source])], [source, inputs], overwrite)
+    path = claim_design(files, output)
     states, ranges = _states(code, state or {}), ranges or {}
     goal = Goal(bound, metric == "absolute", rate, metric == "absolute" and "%" in str(max_error))
 
     with progress.stage("Running the algorithm in floating point"):
-        data = gather(code, inputs, ranges, list(states), executions, seed)
+        data = gather(code, inputs, ranges, states, executions, seed)
         spans, pinned = (
             {key.partition("[")[0]: span for key, span in ranges.items()},
             {k: parse_format(x) for k, x in (formats or {}).items()},
@@ -123,7 +121,7 @@ def quantize(
     judge = conversion.judge
     with progress.stage("Searching for word lengths") as judge.stage:
         judge.budget = evaluations or np.inf
-        design = conversion.design(conversion.search(method, objective, settings, seed))
+        design = conversion.design(conversion.search(method, objective, settings, seed), embed_source, embed_data)
     final, bound = design.arithmetic.formats, judge.goal.bound
     errors, unseen = judge.errors(final, conversion.training), judge.errors(final, conversion.holdout)
     scores = {"fractional_bits": sum(form.frac for form in final), "evaluations": judge.evaluations, "bound": bound}
@@ -136,13 +134,23 @@ def quantize(
     command = command_line(
         inspect.signature(quantize), "quantize", function if isinstance(function, str) else code.__name__, given
     )
-    origin = Provenance(command=command, seed=seed, scores=scores | drift, history=thinned(judge.history))
+    origin = Provenance(
+        command=command, seed=seed, sources=(source,), scores=scores | drift, history=thinned(judge.history)
+    )
     design = design.model_copy(update={"provenance": origin})
     if path:
-        design.save(path)
+        files.save(path, design)
     facts: dict[str, Any] = {"drift_error": None, "executions": len(errors), "proven": design.proven} | scores | drift
-    rows = tuple(Row(*row) for row in design.table())
-    return Quantized(design, path, method, variables=rows, seconds=round(perf_counter() - began, 2), **facts)
+    rows = tuple(design.table(conversion.source.reveal))
+    return Quantized(
+        design,
+        path,
+        method,
+        variables=rows,
+        unused_columns=data.unused,
+        seconds=round(perf_counter() - began, 2),
+        **facts,
+    )
 
 
 def _states(function: FunctionType, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hwgen.api.kinds import PathLike, resolve
+from hwgen.api.kinds import resolve
+from hwgen.api.options import origins_of
 from hwgen.core.design import Design
-from hwgen.core.files import require_writable, write_atomically
+from hwgen.core.files import BUILD, PathLike, as_path
+from hwgen.core.outputs import Outputs, Sort
 from hwgen.core.progress import SILENT, Progress
 from hwgen.flow import evidence
-from hwgen.flow.package import require_generated
 from hwgen.reporting.page import render
 from hwgen.reporting.sections import Section, progress_sections
 
 if TYPE_CHECKING:
-    from hwgen.tasks.task import Task
+    from hwgen.api.tasks import TaskLike
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Reported:
     """Whether every check on record passed; None if there is none."""
 
 
-def _own_sections(design: Any, path: Path | None, task: str | Task | None) -> list[Section]:
+def _own_sections(design: Any, path: Path | None, task: TaskLike | None) -> list[Section]:
     """Each kind's code is imported only for that kind."""
     match design.kind:
         case "aen":
@@ -42,7 +43,7 @@ def _own_sections(design: Any, path: Path | None, task: str | Task | None) -> li
         case "approx" | "quantized":
             from hwgen.reporting.numerics import algorithm_sections, approximator_sections
 
-            return approximator_sections(design) if design.kind == "approx" else algorithm_sections(design)
+            return approximator_sections(design) if design.kind == "approx" else algorithm_sections(design, path)
     return []
 
 
@@ -61,10 +62,11 @@ def report(
     design: Design | PathLike,
     output: PathLike | None = None,
     *,
-    task: str | Task | None = None,
+    task: TaskLike | None = None,
     synth: str | None = None,
     board: PathLike | None = None,
     measure: bool = True,
+    overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Reported:
     """Write the page to `output`, by default `build/NAME.html`. It shows what has been measured of this very design.
@@ -72,8 +74,9 @@ def report(
     With `measure`, it is first verified and synthesised if it has not been. `synth` and `board` add to that.
     """
     source, (found, name) = None if isinstance(design, Design) else Path(design), resolve(design)
-    require_writable(path := Path(output or f"build/{name}.html"))
-    require_generated(path)
+    path = as_path(output) if output else BUILD / f"{name}.html"
+    files = Outputs(origins_of(found, design), [design, task, board], overwrite)
+    files.claim(path, Sort.REPORT)
     with progress.stage("Drawing"):
         sections = _own_sections(found, source, task)
     if board is not None:
@@ -88,6 +91,6 @@ def report(
         from hwgen.api.verify import verify
 
         verify(found, task=task, progress=progress)
-    write_atomically(path, _page(found, name, sections).encode(errors="replace"))
+    files.write(path, Sort.REPORT, _page(found, name, sections).encode(errors="replace"))
     checks = evidence.recorded(found, "verify")
     return Reported(path, not any(check["mismatch"] for check in checks) if checks else None)

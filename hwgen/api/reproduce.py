@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
 
-from hwgen.api.kinds import PathLike
 from hwgen.core.errors import require_choice, require_range
-from hwgen.core.files import require_writable
+from hwgen.core.files import BUILD, PathLike
+from hwgen.core.outputs import Outputs, Sort
 from hwgen.core.progress import SILENT, Progress
-from hwgen.core.table import write_table
+from hwgen.core.table import csv_bytes
 from hwgen.papers.study import Options, Study, Table
 from hwgen.search.processes import check_jobs
 from hwgen.search.seeds import check_seed
@@ -31,7 +31,7 @@ class Reproduced:
 
 def reproduce(
     paper: str,
-    output: PathLike = "build",
+    output: PathLike = BUILD,
     *,
     full: bool = False,
     only: Sequence[str] = (),
@@ -42,6 +42,7 @@ def reproduce(
     jobs: int | None = None,
     cluster: str | None = None,
     resume: bool = False,
+    overwrite: bool = False,
     announce: Callable[[float], None] | None = None,
     progress: Progress = SILENT,
 ) -> Reproduced:
@@ -59,17 +60,21 @@ def reproduce(
     for part in only:
         require_choice("part", part, study.parts)
     parts, tables = [part for part in study.parts if part in only or not only], list[Table]()
+    files = Outputs([paper], [], overwrite)
+    for part in () if estimate_only else parts:
+        for name in (f"{part}.csv", *study.extras.get(part, ())):
+            files.claim(folder / name, Sort.PLOT if name.endswith(".png") else Sort.RESULTS)
     with progress.stage("Estimating the time"):
         estimate = round(study.estimate(parts) / options.jobs, 1)
     if announce:
         announce(estimate)
     for part in () if estimate_only else parts:
-        require_writable(folder / f"{part}.csv")
         for table in study.run(part):
-            write_table(
-                folder / f"{table.name}.csv",
-                table.columns,
-                (["" if c is None else c for c in row] for row in table.rows),
-            )
+            rows = (["" if cell is None else cell for cell in row] for row in table.rows)
+            files.write(folder / f"{table.name}.csv", Sort.RESULTS, csv_bytes(table.columns, rows))
             tables.append(table)
-    return Reproduced(paper, tuple(tables), tuple(study.plots), folder, estimate, round(perf_counter() - began, 1))
+        for name in study.extras.get(part, ()):
+            if name in study.plots:
+                files.write(folder / name, Sort.PLOT, study.plots[name])
+    plots = tuple(folder / name for name in study.plots)
+    return Reproduced(paper, tuple(tables), plots, folder, estimate, round(perf_counter() - began, 1))

@@ -15,16 +15,18 @@ from pydantic import TypeAdapter, ValidationError
 
 from hwgen.api.evolve import carry_out
 from hwgen.api.fit import Fit, Request
-from hwgen.api.kinds import PathLike, load
+from hwgen.api.kinds import load
+from hwgen.api.options import claim_design
+from hwgen.api.tasks import TaskLike
 from hwgen.core.design import Design
 from hwgen.core.errors import InputError, require_choice, require_range
-from hwgen.core.files import require_writable
+from hwgen.core.files import PathLike
+from hwgen.core.outputs import Outputs, Sort
 from hwgen.core.progress import SILENT, Progress
-from hwgen.core.table import write_table
+from hwgen.core.table import csv_bytes
 from hwgen.search.executors import run_jobs
 from hwgen.search.processes import check_jobs
 from hwgen.tasks.compiled import compile_task
-from hwgen.tasks.task import Task
 
 MAX_RUNS = 100_000
 SWEPT = "bits genes molecules optimizer population generations evaluations"
@@ -82,15 +84,15 @@ def _stamp(fit: Fit) -> str:
     return hashlib.sha256(f"{fit.identity}{compile_task(fit.task).__name__}".encode()).hexdigest()[:8]
 
 
-def _one(job: tuple[Request, Path | None, bool, str]) -> Design:
-    request, path, resume, stamp = job
+def _one(job: tuple[Request, Path | None, Outputs, bool, str]) -> Design:
+    request, path, files, resume, stamp = job
     if _stamp(Fit(replace(request, seed=0))) != stamp:
         raise InputError("A worker sees another version of the task", "Give every worker the same files and folder.")
-    return carry_out(request, path, 1, None, resume and path is not None, SILENT).design
+    return carry_out(request, path, files, 1, None, resume and path is not None, SILENT).design
 
 
 def sweep(
-    task: str | Task,
+    task: TaskLike,
     *,
     over: Mapping[str, Sequence[Any]] | None = None,
     repeats: int = 1,
@@ -98,6 +100,7 @@ def sweep(
     cluster: str | None = None,
     jobs: int | None = None,
     resume: bool = False,
+    overwrite: bool = False,
     progress: Progress = SILENT,
     **options: Any,
 ) -> Swept:
@@ -109,7 +112,8 @@ def sweep(
     require_range("repeats", repeats, 1, MAX_RUNS // len(grid))
     if base.minimize_area:
         raise InputError("--minimize-area makes a front of its own", "Leave out --repeats and --sweep.")
-    path = None if output is None else Path(output)
+    files = base.files(overwrite)
+    path = claim_design(files, output)
     folder = path and path.with_name(f"{path.stem}-runs")
     plan: list[tuple[dict[str, Any], Request, Path | None, str]] = []
     for settings in grid:
@@ -119,8 +123,11 @@ def sweep(
             plan.append(
                 (settings, replace(base, seed=seed, **settings), folder and folder / f"{name}.{stamp}.json", stamp)
             )
-    for target in (path, folder / "runs.csv") if path and folder else ():
-        require_writable(target)
+    if folder:
+        files.claim(folder / "runs.csv", Sort.RESULTS)
+    for _, _, file, _ in plan:
+        if file:
+            files.require_replaceable(file, Sort.DESIGN)
 
     designs: dict[int, Design] = {}
     for k, (_, _, file, _) in enumerate(plan):
@@ -130,7 +137,7 @@ def sweep(
     designs = {k: design for k, design in designs.items() if design.provenance.command == plan[k][1].command}
     waiting = [k for k in range(len(plan)) if k not in designs]
     work = [
-        (request, None if cluster else file, resume, stamp)
+        (request, None if cluster else file, files, resume, stamp)
         for _, request, file, stamp in map(plan.__getitem__, waiting)
     ]
     with progress.stage(f"Running {len(waiting)} searches", len(plan)) as stage:
@@ -139,7 +146,7 @@ def sweep(
                 raise KeyboardInterrupt("Go on with --resume.")
             designs[waiting[number]] = design
             if cluster and (file := plan[waiting[number]][2]):
-                design.save(file)
+                files.save(file, design)
             stage.update(len(designs))
 
     runs = []
@@ -152,13 +159,14 @@ def sweep(
         summaries.append(Summary(runs[first].settings, repeats, min(unseen), statistics.median(unseen), max(unseen)))
     best = max(runs, key=lambda run: run.fitness)
     if path and folder:
-        best.design.save(path)
+        files.save(path, best.design)
         rows = (
             [*run.settings.values(), run.seed, run.holdout_fitness, run.fitness, run.path.name]
             for run in runs
             if run.path
         )
-        write_table(folder / "runs.csv", [*grid[0], "seed", "holdout_fitness", "fitness", "design"], rows)
+        header = [*grid[0], "seed", "holdout_fitness", "fitness", "design"]
+        files.write(folder / "runs.csv", Sort.RESULTS, csv_bytes(header, rows))
     return Swept(
         best.design,
         path,

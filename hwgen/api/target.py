@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hwgen.api.kinds import PathLike
 from hwgen.core.design import Architecture, Design
 from hwgen.core.errors import InputError
+from hwgen.core.files import PathLike
 from hwgen.core.progress import Progress
 from hwgen.flow import evidence
 from hwgen.flow.boards import Board, load_board

@@ -1,14 +1,21 @@
 """Tasks by name."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from hwgen.core.columns import column_names
 from hwgen.core.design import Design
-from hwgen.core.errors import HwgenError, InputError, require_choice
-from hwgen.core.table import TABLES, column_names
-from hwgen.core.user_code import import_named
+from hwgen.core.errors import HwgenError, InputError, require_choice, require_range
+from hwgen.core.files import PathLike
+from hwgen.core.ports import aliases, own_labels
+from hwgen.core.recording import Markers, read_recording
+from hwgen.core.table import Sheet, is_table
+from hwgen.core.user_code import import_named, is_python
 from hwgen.tasks.carts import carts
 from hwgen.tasks.log import Log
 from hwgen.tasks.pendulum import PENDULUM
@@ -17,20 +24,75 @@ from hwgen.tasks.task import Task
 
 _BUILT_IN = {plant.name: plant for plant in (PENDULUM, carts(3), carts(5))}
 Columns = str | Sequence[str] | None
+TaskLike = Task | PathLike | Sequence[PathLike]
 
 
-def find_task(task: str | Path | Task, inputs: Columns = None, outputs: Columns = None, classify: bool = False) -> Task:
+class LogOptions(NamedTuple):
+    """How the CSV files of a task are to be read."""
+
+    inputs: Columns = None
+    outputs: Columns = None
+    classify: bool = False
+    time_column: str | None = None
+    episode_column: str | None = None
+    period: float | None = None
+
+
+_PLAIN = LogOptions()
+
+
+def task_names(task: TaskLike | None) -> list[str]:
+    """As they would be typed: one name, or a log's files."""
+    if task is None:
+        return []
+    if isinstance(task, Task):
+        return [task.name]
+    return [os.fspath(task)] if isinstance(task, str | os.PathLike) else [os.fspath(file) for file in task]
+
+
+def _read_log(files: Sequence[str], options: LogOptions, design: Design | None = None) -> Log:
+    """With a design, the columns are by default those that it was made from."""
+    inputs, outputs = column_names(options.inputs), column_names(options.outputs)
+    like = [port for port in design.outputs if not port.flag] if design else []
+    known: dict[str, str] = {}
+    if design:
+        known = aliases([*design.inputs, *like])
+        inputs, outputs = inputs or own_labels(design.inputs), outputs or own_labels(like)
+        if (len(inputs), len(outputs)) != (len(own_labels(design.inputs)), len(like)):
+            raise InputError(f"The design's ports do not suit the task {files[0]}", "Name one column for each port.")
+    if not inputs or not outputs:
+        raise InputError(f"Which columns of {files[0]} are to be used?", "Name them, as in --inputs a,b --outputs y.")
+    if len({Path(file).resolve() for file in files}) < len(files):
+        raise InputError("A file is named twice, so rows that are held out would also be learnt", "Name each one once.")
+    sheets = (Sheet(Path(file), inputs + outputs, known) for file in files)
+    log = read_recording(sheets, inputs + outputs, Markers(options.time_column, options.episode_column))
+    if options.period is not None:
+        require_range("period", options.period, 1e-12, 1e9)
+        log = replace(log, period=options.period)
+    return Log(log, inputs, outputs, options.classify, like)
+
+
+def _is_log(task: TaskLike) -> bool:
+    names = task_names(task)
+    return not isinstance(task, Task) and bool(names) and all(map(is_table, names))
+
+
+def find_task(task: TaskLike, options: LogOptions = _PLAIN) -> Task:
     if isinstance(task, Task):
         return task
-    if (name := str(task)).lower().endswith(TABLES):
-        return Log(Path(name), column_names(inputs), column_names(outputs), classify)
-    if inputs or outputs or classify:
-        raise InputError("--inputs, --outputs and --classify are for a CSV file", "Leave them out.")
+    names = task_names(task)
+    if _is_log(task):
+        return _read_log(names, options)
+    if len(names) != 1:
+        raise InputError(f"{len(names)} tasks are given", "Give one, or several CSV files of one log.")
+    if stray := [option for option, value in options._asdict().items() if value]:
+        raise InputError(f"--{stray[0].replace('_', '-')} is for a CSV file", "Leave it out.")
+    (name,) = names
     if name.startswith("gym:"):
         from hwgen.tasks.gym import Gym
 
         return Gym(name.removeprefix("gym:"))
-    if ".py:" in name or name.endswith(".py"):
+    if is_python(name):
         return import_named(name, Plant)
     require_choice("task", name, [*_BUILT_IN, "gym:ENV_ID", "FILE.py:NAME", "FILE.csv"])
     return _BUILT_IN[name]
@@ -42,18 +104,11 @@ def drives(design: Design, task: Task) -> bool:
     return tuple(sizes) == (len(task.observations), len(task.actions))
 
 
-def task_for(design: Design, task: str | Task | None, inputs: Columns = None, outputs: Columns = None) -> Task | None:
-    """The task that the user names, or else the one that the design was made for. A log's columns are its ports'."""
+def task_for(design: Design, task: TaskLike | None, options: LogOptions = _PLAIN) -> Task | None:
+    """The task that the user names, or else the one that the design was made for."""
     if task is None:
         return task_of(design)
-    if str(task).lower().endswith(TABLES) and not isinstance(task, Task):
-        columns = (
-            column_names(inputs) or [p.name for p in design.inputs],
-            column_names(outputs) or [p.name for p in design.outputs],
-        )
-        found: Task = Log(Path(task), *columns, like=design.outputs)
-    else:
-        found = find_task(task, inputs, outputs)
+    found = _read_log(task_names(task), options, design) if _is_log(task) else find_task(task, options)
     if not drives(design, found):
         raise InputError(f"The design's ports do not suit the task {found.name}", "Give the task it was made for.")
     return found

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
-from hwgen.api.kinds import PathLike, resolve
-from hwgen.api.options import wants_bus
-from hwgen.api.tasks import task_for
+from hwgen.api.kinds import resolve
+from hwgen.api.options import origins_of, wants_bus
+from hwgen.api.tasks import TaskLike, task_for
 from hwgen.core.design import Design
 from hwgen.core.errors import InputError, require_choice, require_range
-from hwgen.core.files import read_limited, require_writable, write_atomically
+from hwgen.core.files import PathLike, as_path, read_limited
+from hwgen.core.outputs import Outputs, Sort
 from hwgen.core.progress import SILENT, Progress
 from hwgen.core.runner import Policy
 from hwgen.flow import evidence
@@ -24,8 +25,7 @@ from hwgen.flow.sim.source import Source, find_harness, own_harness
 from hwgen.flow.verify import CoreLockstep, check
 from hwgen.flow.verilog import export
 from hwgen.search.seeds import Stream, check_seed, random_stream
-from hwgen.tasks.episode import Controller, Episode, Player, team
-from hwgen.tasks.task import Task
+from hwgen.tasks.episode import Controller, Episode, Player
 
 MAX_VERILOG_BYTES = 256 << 20
 MAX_STEPS = 1_000_000
@@ -68,11 +68,12 @@ def verify(
     level: str = "rtl",
     board: PathLike | None = None,
     pins: PathLike | None = None,
-    task: str | Task | None = None,
+    task: TaskLike | None = None,
     simulator: str = "auto",
     steps: int | None = None,
     seed: int = 0,
     waves: PathLike | None = None,
+    overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Verification:
     """Simulate the design's Verilog, or the file `verilog`, and compare every step with the golden model.
@@ -83,7 +84,8 @@ def verify(
     With `board` or `pins` it is the whole board that is simulated, through its pins: its Verilog or, at the `level`
     `netlist`, what synthesis made of that.
     """
-    design, _ = resolve(design)
+    original, (design, _) = design, resolve(design)
+    files = Outputs(origins_of(design, original), [original, verilog, task], overwrite)
     length = design.usual_steps(design.architecture(arch, lanes)) if steps is None else steps
     require_range("steps", length, 1, MAX_STEPS)
     check_seed(seed)
@@ -95,9 +97,9 @@ def verify(
     def control(policy: Controller) -> None:
         nonlocal episode
         assert plant is not None
-        others = (Policy(design, design.model()) for _ in range(plant.agents - 1))
+        play = Player(plant)
         start = plant.unseen(random_stream(seed, Stream.VERIFY), 1)[0]
-        episode = Player(plant)(team([policy, *others]), start, length if cut_short else None)
+        episode = play(play.controller(design, policy), start, length if cut_short else None)
 
     def report(runs: dict[str, int], mismatch: Mismatch | None, timing: tuple[int | None, int | None]) -> Verification:
         fitness, trace = episode.fitness if episode and not cut_short else None, None if waves is None else Path(waves)
@@ -133,7 +135,7 @@ def verify(
         target, loop = find_target(design, board, pins, arch, lanes), control if plant else None
         return report(*verify_board(target, level == "netlist", simulating, length, seed, loop, progress), (None, None))
     if waves is not None:
-        require_writable(Path(waves))
+        files.claim(as_path(waves), Sort.TRACE)
 
     if verilog is None:
         source = Source(export(design, _MODULE, architecture, has_bus, progress).encode())
@@ -167,5 +169,5 @@ def verify(
     if waves is not None:
         with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
             attempt("Tracing", everything if mismatch else opening, trace := Path(scratch) / "trace.vcd")
-            write_atomically(Path(waves), trace.read_bytes())
+            files.write(as_path(waves), Sort.TRACE, trace.read_bytes())
     return report(both.steps, mismatch, (both.latency, both.interval))

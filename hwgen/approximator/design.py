@@ -39,7 +39,9 @@ class ApproxDesign(Design):
     clock_mhz: Annotated[float, Field(gt=0, le=2000)] | None = None
     graph: Graph
     samples: Annotated[tuple[tuple[int, float], ...], Field(max_length=4096)] = ()
-    """Input codes with the real function's values, for plots."""
+    """Input codes with the real function's values, for plots. Of a user's own function, only if they ask."""
+    error_band: Annotated[tuple[tuple[int, float, float], ...], Field(max_length=4096)] = ()
+    """Stretches of inputs, each with its first code and with the lowest and the highest error in it, in ulps."""
 
     @model_validator(mode="after")
     def _check_graph(self) -> Self:
@@ -57,6 +59,10 @@ class ApproxDesign(Design):
     def pipeline(self) -> Pipeline:
         period = 1000 / self.clock_mhz / SLOWNESS[self.target] - _REGISTER_NS if self.clock_mhz else STAGE_NS
         return _pipeline(self.graph, max(period, 1.0))
+
+    @property
+    def remembers(self) -> bool:
+        return False
 
     def model(self) -> ApproxRunner:
         return ApproxRunner(self)

@@ -58,8 +58,8 @@ def from_function(name: str, function: Callable[[float], Any]) -> Curve:
     return lambda xs: np.fromiter(map(at, map(float, xs)), np.float64, len(xs))
 
 
-def from_points(path: Path, columns: list[str]) -> Curve:
-    """Straight lines between the points of a table. Without `columns`, it has just two."""
+def from_points(path: Path, columns: list[str]) -> tuple[Curve, list[str]]:
+    """Straight lines between the points of a table, and its columns' names. Without `columns`, it has just two."""
     table = read_table(path, columns or 2)
     names = list(table.columns)
     if len(names) != 2:
@@ -68,4 +68,5 @@ def from_points(path: Path, columns: list[str]) -> Curve:
     order = np.argsort(x, kind="stable")
     for row in order[1:][(np.diff(x[order]) == 0) & (np.diff(y[order]) != 0)][:1]:
         raise table.fault(names[0], row, f"{x[row]:g} has two different values", "Keep one, or their mean.")
-    return lambda xs: np.interp(xs, x[order], y[order], np.nan, np.nan)
+    headed = not all(name.isdecimal() for name in names)
+    return lambda xs: np.interp(xs, x[order], y[order], np.nan, np.nan), names if headed else ["x", "y"]

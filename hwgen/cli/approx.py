@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import hwgen
-from hwgen.cli.common import BUILD, Jobs, Json, Seed, progress, show, stem_of
+from hwgen.cli.common import Jobs, Json, Overwrite, Seed, progress, show, stem_of
+from hwgen.core.files import BUILD
 
 _FUNCTIONS = "sigmoid, tanh, gelu, silu, softplus, exp, log2, reciprocal, sqrt, sin, FILE.py:NAME or FILE.csv."
 _METHODS = "search or table; for the sigmoid also plan, zhang, alippi, a-law, sig_XYZ, solution-a, solution-b."
@@ -31,8 +32,10 @@ def approx(
     front: Annotated[bool, Option("--front", help="Also write the trade-off of error, LUTs and delay.")] = False,
     time: Annotated[float | None, Option(help="Search for so many seconds.")] = None,
     evaluations: Annotated[int | None, Option(help="Try so many changes, which is repeatable.")] = None,
+    embed_data: Annotated[bool, Option("--embed-data", help="Keep some of your function's values, for plots.")] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Find a small circuit for a function, and check it on every input.

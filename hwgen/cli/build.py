@@ -6,17 +6,19 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 import hwgen
-from hwgen.cli.common import BUILD, Arch, Board, Folder, Json, Lanes, Pins, progress, show
+from hwgen.cli.common import Arch, Board, Folder, Json, Lanes, Overwrite, Pins, progress, show
+from hwgen.core.files import BUILD
 
 
 def build(
     design: Annotated[Path | None, Argument(metavar="DESIGN", help="A design file.")] = None,
     board: Board = None,
     pins: Pins = None,
-    output: Folder = BUILD,
+    output: Folder = None,
     arch: Arch = None,
     lanes: Lanes = None,
     list_boards: Annotated[bool, Option("--list-boards", help="List the built-in boards.")] = False,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Build a bitstream for a board.
@@ -34,7 +36,9 @@ def build(
     if design is None:
         raise BadParameter("give a design file.", param_hint="DESIGN")
     with progress() as bars:
-        r = hwgen.build(design, board, output, pins=pins, arch=arch, lanes=lanes, progress=bars)
+        r = hwgen.build(
+            design, board, output or BUILD, pins=pins, arch=arch, lanes=lanes, overwrite=overwrite, progress=bars
+        )
     absent = "none: Vivado is not installed. Run `vivado -mode batch -source top.tcl` in the project"
     rows = [("Bitstream", f"{r.bitstream}{' (from the cache)' * r.cached}" if r.bitstream else absent)]
     rows += [("Project", str(r.project))] * bool(r.project)

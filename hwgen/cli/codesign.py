@@ -7,19 +7,20 @@ from typer import Argument, Exit, Option
 
 import hwgen
 from hwgen.cli.common import (
-    BUILD,
     INTERRUPTED,
     Cluster,
     Inputs,
     Jobs,
     Json,
     Outputs,
+    Overwrite,
     Resume,
     Seed,
     progress,
     show,
     stem_of,
 )
+from hwgen.core.files import BUILD
 
 _PROBLEMS = "sigmoid-mul, sigmoid-shift, sigmoid-bits, sextic, fibonacci, maximum, FILE.py:NAME or FILE.csv."
 
@@ -47,6 +48,7 @@ def codesign(
     jobs: Jobs = None,
     cluster: Cluster = None,
     resume: Resume = False,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Evolve a datapath together with its microprogram.

@@ -7,11 +7,11 @@ from typer import Option
 import hwgen
 from hwgen.cli.common import (
     BOARD_HELP,
-    BUILD,
     Evaluations,
     Folder,
     Jobs,
     Json,
+    Overwrite,
     Persist,
     Port,
     Seed,
@@ -19,10 +19,11 @@ from hwgen.cli.common import (
     progress,
     show,
 )
+from hwgen.core.files import BUILD
 
 
 def demo(
-    output: Folder = BUILD,
+    output: Folder = None,
     board: Annotated[str, Option(help=BOARD_HELP)] = "ulx3s-85f",
     flash: Annotated[bool, Option("--flash", help="Also flash the real board, and run on it.")] = False,
     port: Port = None,
@@ -30,6 +31,7 @@ def demo(
     seed: Seed = 0,
     jobs: Jobs = None,
     evaluations: Evaluations = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Evolve, verify, build and run a pendulum controller.
@@ -39,7 +41,7 @@ def demo(
     """
     with progress() as bars:
         r = hwgen.demo(
-            output,
+            output or BUILD,
             board=board,
             flash=flash,
             port=port,
@@ -48,6 +50,7 @@ def demo(
             seed=seed,
             jobs=jobs,
             evaluations=evaluations,
+            overwrite=overwrite,
             progress=bars,
         )
     rows = [

@@ -7,24 +7,27 @@ from typer import Argument, BadParameter, Exit, Option
 
 import hwgen
 from hwgen.cli.common import (
-    BUILD,
     INTERRUPTED,
     Cluster,
     Delay,
+    EpisodeColumn,
     Evaluations,
     Inputs,
     Jobs,
     Json,
     Noise,
     Outputs,
+    Overwrite,
     Resume,
     Seed,
     Starts,
+    TimeColumn,
     Vary,
+    joint_stem,
     progress,
     show,
-    stem_of,
 )
+from hwgen.core.files import BUILD
 
 if TYPE_CHECKING:
     from hwgen.api.evolve import Evolved
@@ -34,11 +37,16 @@ _NOT_FOR_THE_SEARCH = "task", "output", "repeats", "sweep", "cluster", "port", "
 
 
 def evolve(
-    task: Annotated[str, Argument(help="pendulum, pendulum-3, pendulum-5, gym:ENV_ID, FILE.py:NAME or FILE.csv.")],
+    task: Annotated[
+        list[str], Argument(help="pendulum, pendulum-3, pendulum-5, gym:ENV_ID, FILE.py:NAME, or CSV files.")
+    ],
     output: Annotated[Path | None, Option("--output", "-o", help="The design file. [default: build/TASK.json]")] = None,
     inputs: Inputs = None,
     outputs: Outputs = None,
     classify: Annotated[bool, Option("--classify", help="A CSV file's numeric outputs are classes.")] = False,
+    time_column: TimeColumn = None,
+    episode_column: EpisodeColumn = None,
+    period: Annotated[float | None, Option(help="The seconds between a log's rows. [default: from its time]")] = None,
     bits: Annotated[int, Option(help="The width of every value, from 4 to 32.")] = 8,
     genes: Annotated[int | None, Option(help="The number of genes. [default: 12, or more for many outputs]")] = None,
     molecules: Annotated[int, Option(help="The number of epigenetic molecules; 0 is allowed.")] = 3,
@@ -66,6 +74,7 @@ def evolve(
         list[str] | None, Option(metavar="NAME=A,B", help="Run each value of a setting. Repeatable.")
     ] = None,
     cluster: Cluster = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Evolve an epigenetic network for a task.
@@ -75,11 +84,11 @@ def evolve(
     \b
       hwgen evolve pendulum --bits 6 --genes 8 -o small.json
       hwgen evolve gym:CartPole-v1
-      hwgen evolve log.csv --inputs speed,load --outputs temperature
+      hwgen evolve monday.csv tuesday.csv --inputs speed,load --outputs temperature
       hwgen evolve pendulum --repeats 10 --sweep bits=4,8,16
     """
     options: dict[str, Any] = {name: value for name, value in locals().items() if name not in _NOT_FOR_THE_SEARCH}
-    output = output or BUILD / f"{stem_of(task)}.json"
+    output = output or BUILD / f"{joint_stem(task)}.json"
     if repeats is None and not sweep and not cluster:
         with progress() as bars:
             evolved = hwgen.evolve(task, output=output, port=port, progress=bars, **options)
@@ -108,6 +117,9 @@ def _show_one(r: Evolved, json: bool) -> None:
         ("Search", f"{r.evaluations:,} episodes, {r.steps:,} steps, {r.seconds:.1f} s"),
         ("Design", f"{r.path} (interrupted: the best so far; --resume goes on)" if r.interrupted else r.path),
     ]
+    if r.runs:
+        pace = f"a row every {r.period:g} s" if r.period else "no time column"
+        rows.insert(1, ("Log", f"{r.runs:,} {'run' if r.runs == 1 else 'runs'}, {pace}"))
     for k, p in enumerate(r.front):
         size = f"{p.luts:5} LUTs, {p.dsps} DSPs, {p.brams:g} block RAMs"
         rows.append(("" if k else "Front", f"{size}: {p.holdout_fitness:.3f}  {p.path}{' (chosen)' * p.chosen}"))

@@ -8,13 +8,13 @@ from typer import BadParameter, Option
 
 import hwgen
 from hwgen.cli.common import (
-    BUILD,
     Arch,
     Board,
     DesignFile,
     Folder,
     Json,
     Lanes,
+    Overwrite,
     Persist,
     Pins,
     Port,
@@ -22,6 +22,7 @@ from hwgen.cli.common import (
     progress,
     show,
 )
+from hwgen.core.files import BUILD
 
 _OUTCOMES = {
     "programmed": "programmed",
@@ -43,7 +44,8 @@ def flash(
     virtual: Annotated[bool, Option("--virtual", help="Serve a simulated board on a new port until Ctrl-C.")] = False,
     arch: Arch = None,
     lanes: Lanes = None,
-    output: Folder = BUILD,
+    output: Folder = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Put a design on a board, and check that it is there.
@@ -71,7 +73,7 @@ def flash(
         r = hwgen.flash(
             design,
             board,
-            output,
+            output or BUILD,
             port=port,
             pins=pins,
             arch=arch,
@@ -80,6 +82,7 @@ def flash(
             force=force,
             dry_run=dry_run,
             confirm=confirm,
+            overwrite=overwrite,
             progress=bars,
         )
     lasting = ", into its flash chip" if r.persistent else ", until power is lost"

@@ -58,5 +58,5 @@ def _usage(count: int | str, used: Element | Resources) -> str:
 
 def _ports(label: str, ports: tuple[Port, ...]) -> Iterator[tuple[str, str]]:
     for meaning, alike in groupby(ports, lambda port: f"{port.format}, value = {port.formula}"):
-        yield label, f"{' '.join(port.name + str(list(port.shape) or '') for port in alike)}: {meaning}"
+        yield label, f"{' '.join(port.own_name + str(list(port.shape) or '') for port in alike)}: {meaning}"
         label = ""

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import hwgen
-from hwgen.cli.common import BUILD, Jobs, Json, Seed, pairs, progress, show, stem_of
+from hwgen.cli.common import Jobs, Json, Overwrite, Seed, pairs, progress, show, stem_of
+from hwgen.core.files import BUILD
 
 
 def _initial(text: str) -> Any:
@@ -36,8 +37,13 @@ def quantize(
     overflow: Annotated[str, Option(help="saturate or wrap.")] = "saturate",
     executions: Annotated[int | None, Option(help="In each of the three sets. [default: 100 to 4,000]")] = None,
     evaluations: Annotated[int | None, Option(help="The most error calculations.")] = None,
+    embed_source: Annotated[bool, Option("--embed-source", help="Put the algorithm's text into the design.")] = False,
+    embed_data: Annotated[
+        bool, Option("--embed-data", help="Put some training inputs into it, as test vectors.")
+    ] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Convert a floating-point Python function to fixed point.
@@ -57,8 +63,13 @@ def quantize(
     def error(value: float) -> str:
         return f"{value:.3g}" if metric == "absolute" else f"{100 * value:.3g}%"
 
-    lines = r.design.describe()["variables"]
-    rows: list[tuple[str, object]] = [("" if k else "Variables", line) for k, line in enumerate(lines)]  # type: ignore[arg-type]
+    rows: list[tuple[str, object]] = [("" if k else "Variables", row) for k, row in enumerate(r.variables)]
+    if whole := [port.own_name for port in r.design.inputs if port.integer]:
+        rows.append(("Integers", f"{', '.join(whole)}; annotate one as float if it can have a fraction"))
+    if r.design.defaults:
+        rows.append(("Constants", ", ".join(f"{name}={value:g}" for name, value in r.design.defaults.items())))
+    if r.unused_columns:
+        rows.append(("Not used", f"{', '.join(r.unused_columns)}, in {inputs}"))
     rows += [
         ("Ranges", r.design.describe()["ranges"]),
         ("Bits", f"{r.fractional_bits} fractional bits, after {r.evaluations:,} evaluations in {r.seconds:.1f} s"),

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import hwgen
-from hwgen.cli.common import BUILD, Cluster, Folder, Jobs, Json, Resume, Seed, progress, show
+from hwgen.cli.common import Cluster, Folder, Jobs, Json, Overwrite, Resume, Seed, progress, show
+from hwgen.core.files import BUILD
 
 if TYPE_CHECKING:
     from hwgen.papers.study import Table
@@ -42,11 +43,12 @@ def reproduce(
     repeats: Annotated[int | None, Option(help="Run each search so many times.")] = None,
     evaluations: Annotated[int | None, Option(help="Cut each search's budget to this.")] = None,
     estimate: Annotated[bool, Option("--estimate", help="Only estimate the time.")] = False,
-    output: Folder = BUILD,
+    output: Folder = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     cluster: Cluster = None,
     resume: Resume = False,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Repeat a paper's experiments, with its method and with ours.
@@ -62,7 +64,7 @@ def reproduce(
     with progress() as bars:
         r = hwgen.reproduce(
             paper,
-            output,
+            output or BUILD,
             full=full,
             only=only or (),
             repeats=repeats,
@@ -73,6 +75,7 @@ def reproduce(
             cluster=cluster,
             resume=resume,
             announce=announce,
+            overwrite=overwrite,
             progress=bars,
         )
     for table in () if json else r.tables:

@@ -7,7 +7,6 @@ from typer import Exit, Option
 
 import hwgen
 from hwgen.cli.common import (
-    BUILD,
     Arch,
     Bus,
     Combinational,
@@ -15,12 +14,14 @@ from hwgen.cli.common import (
     Folder,
     Json,
     Lanes,
+    Overwrite,
     Pins,
     Seed,
     Task,
     progress,
     show,
 )
+from hwgen.core.files import BUILD
 
 _SIMULATORS = {"verilator": "Verilator", "cxxrtl": "the embedded CXXRTL", "gates": "the gates that Yosys reads from it"}
 
@@ -40,8 +41,9 @@ def verify(
     simulator: Annotated[str, Option(help="auto, verilator (with cocotb) or cxxrtl.")] = "auto",
     steps: Annotated[int | None, Option(help="In each run. [default: 500, or fewer if they are long]")] = None,
     waves: Annotated[bool, Option("--waves", help="Write a VCD trace that ends at the first mismatch.")] = False,
-    output: Folder = BUILD,
+    output: Folder = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Check Verilog against the golden model.
@@ -68,7 +70,8 @@ def verify(
             simulator=simulator,
             steps=steps,
             seed=seed,
-            waves=output / f"{design.stem}.vcd" if waves else None,
+            waves=(output or BUILD) / f"{design.stem}.vcd" if waves else None,
+            overwrite=overwrite,
             progress=bars,
         )
     rows: list[tuple[str, object]] = [

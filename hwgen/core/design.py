@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import pkgutil
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from pydantic import Field, JsonValue, PositiveFloat, model_validator
 from hwgen.core import design_file
 from hwgen.core.beats import BeatFormat
 from hwgen.core.errors import InputError
+from hwgen.core.files import PathLike, write_atomically
 from hwgen.core.parameters import Image
 from hwgen.core.ports import Port, flatten
 from hwgen.core.record import Record
@@ -56,6 +56,8 @@ class Provenance(Record):
     command: str = ""
     seed: int | None = None
     task: str | None = None
+    sources: tuple[str, ...] = ()
+    """The task, the function or the files that it was made from, as the user named them."""
     scores: dict[str, int | float] = Field(default_factory=dict)
     history: Annotated[tuple[tuple[int, float], ...], Field(max_length=1000)] = ()
     """Evaluations, each with the search's best score by then."""
@@ -121,6 +123,20 @@ class Design(Record):
     def framed(self) -> bool:
         """Whether the streams move one value a beat."""
         return False
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a step can depend on the steps before it."""
+        return True
+
+    @property
+    def fixed_arguments(self) -> dict[str, float]:
+        """Values that the user's function takes, and that are constants in this design."""
+        return {}
+
+    def without_data(self) -> Self:
+        """The same circuit, whose stimuli hold none of the user's data."""
+        return self
 
     @property
     def default_architecture(self) -> str:
@@ -225,9 +241,13 @@ class Design(Record):
         """Its report, in a notebook."""
         return str(pkgutil.resolve_name("hwgen.api.report:notebook_view")(self))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the design file atomically."""
-        design_file.write(Path(path), self.kind, self.model_dump(mode="json"))
+    def to_bytes(self) -> bytes:
+        """The content of its design file."""
+        return design_file.to_bytes(self.kind, self.model_dump(mode="json"))
+
+    def save(self, path: PathLike) -> None:
+        """Write the design file atomically. Unlike a verb, this replaces whatever is there."""
+        write_atomically(Path(path), self.to_bytes())
 
 
 def _identity(content: Any) -> str:

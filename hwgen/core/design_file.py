@@ -1,21 +1,43 @@
 """The envelope of a design file: readable JSON with a format version and a kind."""
 
 import json
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hwgen.core.errors import InputError
-from hwgen.core.files import read_limited, write_atomically
+from hwgen.core.files import read_limited
+from hwgen.core.names import name_from
+from hwgen.core.seal import MARK, read_seal, sealed
 
 FORMAT = "hwgen-design"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 32 << 20
 RESTORE = "Restore the file, or make it again with the command that wrote it."
 
 
-def write(path: Path, kind: str, fields: dict[str, Any]) -> None:
-    document = {"format": FORMAT, "version": VERSION, "kind": kind, **fields}
-    write_atomically(path, (_render(document, "") + "\n").encode())
+def to_bytes(kind: str, fields: dict[str, Any]) -> bytes:
+    document = {"format": FORMAT, "version": VERSION, "seal": MARK, "kind": kind, **fields}
+    return sealed(_text(document), "design")
+
+
+def is_unedited(content: bytes) -> bool:
+    """Of a file that `read` accepts. Before version 3 there was no seal, so only the layout can tell."""
+    if seal := read_seal(content):
+        return seal.intact
+    document = json.loads(content)
+    return document["version"] < 3 and _text(document) == content
+
+
+def sources_in(path: Path) -> list[str]:
+    """The task or the files that a design was made from, without the cost of validating it."""
+    match read(path)[1]:
+        case {"provenance": {"sources": [*sources]}}:
+            return [source for source in sources if isinstance(source, str) and source.isprintable()]
+    return []
 
 
 def read(path: Path) -> tuple[str, dict[str, Any]]:
@@ -34,7 +56,10 @@ def read(path: Path) -> tuple[str, dict[str, Any]]:
         )
     if version not in range(1, VERSION + 1) or not isinstance(kind, str):
         raise InputError(f"{path} lacks a valid version or kind", RESTORE)
-    return kind, _from_version_1(document) if version == 1 else document
+    document.pop("seal", None)
+    if version == 1:
+        document = _from_version_1(document)
+    return kind, _from_version_2(document) if version <= 2 else document
 
 
 def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
@@ -51,12 +76,32 @@ def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _render(value: Any, indent: str) -> str:
+def _from_version_2(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 3 adds the sources and the columns' own names, which version 2 has only in its command."""
+    with suppress(KeyError, IndexError, TypeError, ValueError, AttributeError):  # Validation will say what is wrong.
+        _, verb, subject, *options = shlex.split(fields["provenance"]["command"], comments=True)
+        fields["provenance"].setdefault("sources", [subject])
+        if verb in ("evolve", "codesign"):
+            columns = [options[options.index(option) + 1].split(",") for option in ("--inputs", "--outputs")]
+            ports = [*fields["inputs"], *fields["outputs"]]
+            for k, (port, column) in enumerate(zip(ports, map(str.strip, columns[0] + columns[1]), strict=False)):
+                if port["name"] == name_from(column, f"column{k}") != column:
+                    port.setdefault("title", column)
+    return fields
+
+
+def _text(document: dict[str, Any]) -> bytes:
+    """From version 3 on, names in any script can be read in the file."""
+    dumps = partial(json.dumps, ensure_ascii=document["version"] < 3)
+    return (_render(document, "", dumps) + "\n").encode(errors="backslashreplace")
+
+
+def _render(value: Any, indent: str, dumps: Callable[[Any], str]) -> str:
     """JSON with one line for each port, gene or other entry of a list, so that files read and diff well."""
     inner = indent + "  "
     if isinstance(value, dict) and value:
-        lines = [f"{inner}{json.dumps(key)}: {_render(item, inner)}" for key, item in value.items()]
+        lines = [f"{inner}{dumps(key)}: {_render(item, inner, dumps)}" for key, item in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if isinstance(value, list) and value and isinstance(value[0], dict | list):
-        return "[\n" + ",\n".join(inner + json.dumps(item) for item in value) + f"\n{indent}]"
-    return json.dumps(value)
+        return "[\n" + ",\n".join(inner + dumps(item) for item in value) + f"\n{indent}]"
+    return dumps(value)

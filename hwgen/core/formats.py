@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from hwgen.core.errors import InputError
+from hwgen.core.names import normalised
 from hwgen.core.ports import Port
 
 
@@ -29,7 +30,7 @@ def parse_ranges(texts: Sequence[str]) -> dict[str, tuple[float, float]]:
             low = high = math.nan
         if not -1e18 < low < high < 1e18:
             raise InputError(f"{text!r} is not a range", "Write it as in x=-2:2, lower end first.")
-        ranges[name.strip()] = low, high
+        ranges[normalised(name)] = low, high
     return ranges
 
 

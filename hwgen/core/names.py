@@ -1,6 +1,9 @@
-"""Names that go into Verilog."""
+"""Users' names: when two are the same, and the identifiers that stand for them in Verilog."""
 
 import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from hwgen.core.errors import InputError
 
@@ -26,13 +29,27 @@ type typedef union unique unique0 unsigned until until_with untyped use uwire va
 wait_order wand weak weak0 weak1 while wildcard wire with within wor xnor xor
 """
 KEYWORDS = frozenset(_KEYWORDS.split())
+NAME = r"^[A-Za-z][A-Za-z0-9_]{0,63}$"
 KEPT = "kept_luts_"
 """Begins the name of a submodule that synthesis must not flatten."""
 KEEP_LUTS = f"setattr -mod -set keep_hierarchy 1 *{KEPT}*"
+_SIGNS = {
+    "+": "plus",
+    "-": "minus",
+    "\N{MINUS SIGN}": "minus",
+    "*": "star",
+    "^": "hat",
+    "'": "prime",
+    "\N{PRIME}": "prime",
+    "\N{INCREMENT}": "delta",
+    "\N{COMBINING DOT ABOVE}": "dot",
+}
+"""Marks that tell two quantities apart, as in V+ and V-."""
+_HYPHEN = re.compile(r"(?<=\w)-(?=\w)| - ")
 
 
 def check_name(name: str, what: str = "The name") -> None:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
+    if not re.fullmatch(NAME, name):
         remedy = "Use a letter and then up to 63 letters, digits or underscores."
         raise InputError(f"{what} {name!r} is not a legal identifier", remedy)
     if name in KEYWORDS:
@@ -43,5 +60,60 @@ def name_from(text: str, prefix: str = "core") -> str:
     """A legal module name that resembles `text`, such as a file's name."""
     name = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")[:56]
     if name in KEYWORDS and prefix != "core":
-        return f"{name}_"  # A column of this name is still found.
+        return f"{name}_"
     return name if name[:1].isalpha() and name not in KEYWORDS else f"{prefix}_{name}".rstrip("_")
+
+
+def normalised(text: str) -> str:
+    """As Python itself stores a name, in which the micro sign becomes a Greek mu."""
+    return unicodedata.normalize("NFKC", text).strip()
+
+
+def _tells_apart(character: str) -> bool:
+    """Letters and digits of any script do, and so do their accents and mathematical signs."""
+    category = unicodedata.category(character)
+    return character in _SIGNS or category[0] in "LMN" or category == "Sm"
+
+
+@lru_cache(maxsize=1 << 16)
+def words_of(name: str) -> tuple[str, ...]:
+    """Two names are the same if their words are, whatever their letter case, spaces and punctuation."""
+    # A leading apostrophe is how a spreadsheet marks a cell as text.
+    text = _HYPHEN.sub(" ", unicodedata.normalize("NFKC", name).casefold().removeprefix("'"))
+    kept = "".join(character if _tells_apart(character) else " " for character in text)
+    return tuple(kept.split() or text.split())
+
+
+def identifier(name: str, prefix: str) -> str:
+    """A legal name that cannot be taken for another quantity's: ΔT becomes Delta_T, and never T.
+
+    Where something cannot be spelt in ASCII, it begins with `prefix`.
+    """
+    if re.fullmatch(NAME, name) and name not in KEYWORDS:
+        return name
+    spelt, whole = "", True
+    for character in unicodedata.normalize("NFKD", _HYPHEN.sub(" ", name)):
+        description = unicodedata.name(character, "").split()
+        if character in _SIGNS:
+            spelt += f" {_SIGNS[character]} "
+        elif description[:1] == ["GREEK"]:
+            letter = description[-1].replace("LAMDA", "LAMBDA")
+            spelt += f" {letter.title() if character.isupper() else letter.lower()} "
+        elif character.isascii() or not _tells_apart(character):
+            spelt += character
+        elif not unicodedata.combining(character):
+            whole = False
+    return name_from(spelt if whole else f"{prefix} {spelt}", prefix)
+
+
+def identifiers(names: Sequence[str], prefixes: Sequence[str], reserved: Collection[str] = ()) -> list[str]:
+    """A different identifier for each name. A name that is legal as it stands keeps itself."""
+    wishes = [identifier(name, prefix) for name, prefix in zip(names, prefixes, strict=True)]
+    taken, chosen = set(reserved), list(wishes)
+    for k in sorted(range(len(names)), key=lambda k: wishes[k] != names[k]):
+        copies = 1
+        while chosen[k] in taken:
+            copies += 1
+            chosen[k] = f"{wishes[k]}_{copies}"
+        taken.add(chosen[k])
+    return chosen

@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from hwgen.core.errors import InputError
+from hwgen.core.names import NAME, identifiers
 from hwgen.core.record import Record
 
-NAME = r"^[A-Za-z][A-Za-z0-9_]{0,63}$"
-_UNSAFE = re.compile(r"[^\w .+-]")
+_UNSAFE = re.compile(r"[^\w .+()°%-]")
 
 
 def wrap(value: int, width: int, signed: bool) -> int:
@@ -20,10 +20,20 @@ def wrap(value: int, width: int, signed: bool) -> int:
     return (value + half) % (1 << width) - half
 
 
+def harmless(text: str) -> str:
+    """Without the characters that mean something in a comment or in Markdown."""
+    return _UNSAFE.sub("?", text)
+
+
 class Port(Record):
     """One named value, or an array of them. A raw code means `offset + scale * raw / 2**frac`."""
 
     name: Annotated[str, Field(pattern=NAME)]
+    """Its identifier in Verilog and C."""
+    title: Annotated[str, Field(min_length=1)] | None = Field(
+        default=None, repr=False, exclude_if=lambda title: title is None
+    )
+    """The name of the user's column, argument or channel, where that is not the identifier."""
     width: Annotated[int, Field(ge=1, le=128)]
     signed: bool
     frac: Annotated[int, Field(ge=-256, le=256)] = 0
@@ -44,6 +54,15 @@ class Port(Record):
         if self.range and self.range[0] > self.range[1]:
             raise ValueError("a range must have its lower end first")
         return self
+
+    @property
+    def own_name(self) -> str:
+        """As the user wrote it."""
+        return self.title or self.name
+
+    def called(self, own_name: str) -> Self:
+        """The same port, which also keeps the user's name for it."""
+        return self.model_copy(update={"title": None if own_name == self.name else own_name})
 
     @property
     def size(self) -> int:
@@ -76,17 +95,22 @@ class Port(Record):
     def formula(self) -> str:
         """The user's value in terms of the raw code."""
         if self.labels:
-            return ", ".join(f"{code}: {_UNSAFE.sub('?', label)}" for code, label in enumerate(self.labels))
+            return ", ".join(f"{code}: {harmless(label)}" for code, label in enumerate(self.labels))
         return (
             "code"
             + (f" * {self.unit:.9g}" if self.unit != 1 else "")
             + (f" + {self.offset:.9g}" if self.offset else "")
         )
 
+    def covers(self, value: float) -> bool:
+        """Whether a value is within the span, give or take its rounding."""
+        low, high = self.span
+        return low - self.unit / 2 <= value <= high + self.unit / 2
+
     def encode(self, value: float) -> int:
         """The nearest raw code, ties upward. Values past the format's range saturate."""
         if math.isnan(value):
-            raise InputError(f"Input {self.name} is NaN", "Pass a number.")
+            raise InputError(f"Input {self.own_name} is NaN", "Pass a number.")
         code = (float(value) - self.offset) * (1.0 / self.unit) + 0.5
         return math.floor(min(max(code, self.lowest), self.highest))
 
@@ -103,8 +127,27 @@ def flatten(ports: Sequence[Port]) -> list[Port]:
 
 
 def labels(ports: Sequence[Port]) -> list[str]:
-    """The name of each value in a step's flat list."""
+    """The identifier of each value in a step's flat list."""
     return [f"{port.name}[{k}]" if port.shape else port.name for port in ports for k in range(port.size)]
+
+
+def own_labels(ports: Sequence[Port]) -> list[str]:
+    """The same, with the user's own names."""
+    return [f"{port.own_name}[{k}]" if port.shape else port.own_name for port in ports for k in range(port.size)]
+
+
+def with_own_names(
+    ports: Sequence[Port], names: Sequence[str], first: int = 0, reserved: Collection[str] = ()
+) -> tuple[Port, ...]:
+    """The ports, named after columns, arguments or channels. One that ASCII cannot spell is numbered, from `first`."""
+    legal = identifiers(names, [f"column{first + k}" for k in range(len(names))], reserved)
+    renamed = (port.model_copy(update={"name": name}) for port, name in zip(ports, legal, strict=True))
+    return tuple(port.called(name) for port, name in zip(renamed, names, strict=True))
+
+
+def aliases(ports: Sequence[Port]) -> dict[str, str]:
+    """For each value's own name, its identifier, under which a file may have it too."""
+    return dict(zip(own_labels(ports), labels(ports), strict=True))
 
 
 def check_count(values: Sequence[float], count: int) -> None:
@@ -118,6 +161,6 @@ def check_raw(values: Sequence[int], ports: Sequence[Port]) -> None:
     for value, port in zip(values, ports, strict=True):
         if not port.lowest <= value <= port.highest or value != int(value):
             raise InputError(
-                f"Input {port.name} cannot hold the raw code {value}",
+                f"Input {port.own_name} cannot hold the raw code {value}",
                 f"Pass a whole number from {port.lowest} to {port.highest}, or use design.policy().",
             )

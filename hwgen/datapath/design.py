@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, PrivateAttr, model_validator
 
 from hwgen.core.design import Architecture, Design, Provenance
 from hwgen.core.parameters import Image
-from hwgen.core.ports import Port, check_raw, flatten, labels, wrap
+from hwgen.core.ports import Port, check_raw, flatten, own_labels, wrap
 from hwgen.core.runner import Runner
 from hwgen.datapath import model
 from hwgen.datapath.arithmetic import Multiplier
@@ -128,6 +128,10 @@ class DatapathDesign(Design):
         machine = self.machine.model_dump(mode="json")
         return machine | {"modules": list(machine["modules"].values())}
 
+    @property
+    def remembers(self) -> bool:
+        return False
+
     def describe(self) -> dict[str, JsonValue]:
         machine = self.machine
         facts: dict[str, JsonValue] = {
@@ -137,7 +141,9 @@ class DatapathDesign(Design):
             "time limit": f"{machine.time_limit} cycles",
             "listing": list(self.listing),
         }
-        formula: JsonValue = list(formulas(machine, self.program, labels(self.inputs), labels(self.outputs[:-1])))
+        formula: JsonValue = list(
+            formulas(machine, self.program, own_labels(self.inputs), own_labels(self.outputs[:-1]))
+        )
         return facts | ({"formula": formula} if formula else {})
 
     def image(self) -> Image:

@@ -10,8 +10,7 @@ import numpy as np
 
 from hwgen.core.errors import InputError, require_range
 from hwgen.core.formats import parse_error
-from hwgen.core.names import name_from
-from hwgen.core.ports import Port
+from hwgen.core.ports import Port, with_own_names
 from hwgen.core.table import read_table
 from hwgen.core.user_code import blame, signature_of
 from hwgen.datapath.problem import Cases, Limits, Problem
@@ -46,15 +45,14 @@ def _problem(
     if (odd := (codes < -(2.0 ** (limits.word - 1))) | (codes >= 2.0 ** (limits.word - 1))).any():
         cause = f"{names[np.argwhere(odd)[0, 1]]} reaches {every[odd][0]:g}"
         raise InputError(f"{cause}, beyond {limits.word} bits with {frac} fractional", "Raise --word, or lower --frac.")
-    ports = []
+    unnamed = []
     for k, column in enumerate(codes.T.astype(np.int64)):
         low, high = int(column.min()), int(column.max())
         signed = low < 0 or k >= count
         width = max(max(high, ~low).bit_length() + signed, 1) if k < count else limits.word
         span = (low / 2**frac, high / 2**frac) if k < count else None
-        ports.append(Port(name=name_from(names[k], f"column{k}"), width=width, signed=signed, frac=frac, range=span))
-    if len({port.name.lower() for port in ports} - {"timeout"}) < len(ports):
-        raise InputError("Two values have nearly the same name, or one is named timeout", "Rename one.")
+        unnamed.append(Port(name="unnamed", width=width, signed=signed, frac=frac, range=span))
+    ports = with_own_names(unnamed, names, reserved=["timeout"])
     scale = float(np.ptp(every[:, count:], axis=0).min())
     tolerance = math.floor(
         parse_error((0 if whole else "1%") if max_error is None else max_error, 2.0**-frac, scale) * 2**frac + 1e-9
@@ -66,9 +64,7 @@ def _problem(
 
     tolerance = max(tolerance, int(max_error is None and not whole))
     test = None if sets[2] is None else cases(sets[2])
-    return Problem(
-        name, tuple(ports[:count]), tuple(ports[count:]), limits, cases(sets[0]), cases(sets[1]), test, tolerance
-    )
+    return Problem(name, ports[:count], ports[count:], limits, cases(sets[0]), cases(sets[1]), test, tolerance)
 
 
 def from_function(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hwgen.core.progress import Progress
-from hwgen.flow.package import MARK
+from hwgen.core.seal import MARK
 from hwgen.flow.verilog import from_rtlil
 
 SOURCES = ("top.v", "top.xdc", "top.tcl")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -100,6 +100,12 @@ def _search(job: Job) -> dict[str, Any]:
 
 class Minarik(Study):
     parts = "table2", "segments", "table7", "table6"
+    extras: ClassVar = {
+        "table2": ("figure5.png",),
+        "segments": ("table4.csv",),
+        "table7": ("equations.csv",),
+        "table6": ("errors.csv",),
+    }
 
     def _jobs(self, problem: str, name: str) -> list[Job]:
         options, method = self.options, _METHODS[name]
@@ -142,8 +148,7 @@ class Minarik(Study):
                 for (problem, name), group in runs.items()
                 if problem == "sigmoid-mul"
             }
-            plot_solutions(points, path := self.options.folder / "figure5.png")
-            self.plots.append(path)
+            self.plots["figure5.png"] = plot_solutions(points)
             return tables
         found = tuple(
             (name, *line)

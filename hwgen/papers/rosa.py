@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -152,7 +152,7 @@ def _convert(job: Job) -> list[float]:
 @lru_cache(maxsize=1)
 def _inversion() -> Conversion:
     """Under the paper's own rule, which looks only at the mean error."""
-    data = gather(inversion.invert, inversion.matrix, {}, (), _EXECUTIONS, 0)
+    data = gather(inversion.invert, inversion.matrix, {}, {}, _EXECUTIONS, 0)
     return Conversion(inversion.invert, data, {}, {}, {}, Modes(), Goal(0.01, hit_rate=0), 1)
 
 
@@ -174,6 +174,7 @@ def _sweep(job: Job) -> list[float]:
 
 class Rosa(Study):
     parts = "table5", "table6", "sweeps"
+    extras: ClassVar = {"sweeps": ("sweeps.png", "sizing.csv")}
 
     @property
     def _repeats(self) -> int:
@@ -222,8 +223,7 @@ class Rosa(Study):
         ]
         means = self._means("Reproducing sweeps", _sweep, jobs)
         rows: Any = tuple((job.method, *job.setting[0], *own) for job, own in zip(jobs, means, strict=True))
-        plot_sweeps(rows, path := self.options.folder / "sweeps.png")
-        self.plots.append(path)
+        self.plots["sweeps.png"] = plot_sweeps(rows)
         judge = _inversion().judge
         judge.budget, top = np.inf, int(np.max(paper_searches.coarse(judge)))  # type: ignore[arg-type]
         size = paper_searches.estimate_population(judge, top, 0.5, random_stream(self.options.seed, Stream.TRIALS))

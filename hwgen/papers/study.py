@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from hwgen.core.files import write_atomically
 from hwgen.core.progress import Progress
@@ -41,10 +41,13 @@ class Options:
 
 class Study(ABC):
     parts: tuple[str, ...]
+    extras: ClassVar[dict[str, tuple[str, ...]]]
+    """The files that a part gives besides PART.csv."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.plots: list[Path] = []
+        self.plots: dict[str, bytes] = {}
+        """The PNG files so far, by name."""
 
     @abstractmethod
     def estimate(self, parts: Sequence[str]) -> float:

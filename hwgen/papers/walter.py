@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from random import Random
 from time import perf_counter
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -68,6 +68,7 @@ def _step_seconds(bits: int, genes: int, floating: bool) -> float:
 
 class Walter(Study):
     parts = "widths", "progress", "table3", "ablation", "table5"
+    extras: ClassVar = {"widths": ("widths.png",), "progress": ("progress.png",)}
 
     def _series(self, part: str) -> tuple[Series, int]:
         """The searches of a part, each by its row, and how often each is repeated."""
@@ -118,14 +119,12 @@ class Walter(Study):
         ]
         columns = "search", "repeats", "episodes", "lowest", "25%", "median", "75%", "highest"
         if part == "widths":
-            plot_widths(scores, path := self.options.folder / "widths.png")
-            self.plots.append(path)
+            self.plots["widths.png"] = plot_widths(scores)
             note = "The paper's median is 0.71 at 4 bits, and below 0.75 from 23 bits up. "
             return [Table(part, "Figures 16 and 17: fitness by width", ("bits", *columns), tuple(rows), note + _NOTE)]
         if part == "progress":
             histories = {key: [run["history"] for run in group] for key, group in runs.items()}
-            plot_progress(histories, jobs[0].evaluations or 0, path := self.options.folder / "progress.png")
-            self.plots.append(path)
+            self.plots["progress.png"] = plot_progress(histories, jobs[0].evaluations or 0)
             return [Table(part, "Figure 18: 8 against 32 bits over time", ("bits", *columns), tuple(rows))]
         if part == "table3":
             rows += [

@@ -77,7 +77,9 @@ class PinMap(Record):
 
     def identity(self, design: Design) -> str:
         """The circuit's constants also come from the ports' scaling, which a design's shape leaves out."""
-        parts = self.model_dump_json(exclude={"board"}), design.model_dump_json(include={"inputs", "outputs"})
+        untitled = {"__all__": {"title"}}
+        ports = design.model_dump_json(include={"inputs", "outputs"}, exclude={"inputs": untitled, "outputs": untitled})
+        parts = self.model_dump_json(exclude={"board"}), ports
         return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from hwgen.core.design import Architecture, Design
 from hwgen.core.errors import InputError, RejectedError, require_choice
-from hwgen.core.ports import Port, flatten, labels
+from hwgen.core.ports import Port, aliases, flatten, labels
 from hwgen.pins.pin_map import HOST, Input, Motor, Output, PinMap, Range, Servo
 from hwgen.pins.scaling import Line, to_fixed_point
 from hwgen.pins.script import Bus, make_script
@@ -77,11 +77,12 @@ class Plan:
             for signal, reading in readings(sensor, pin_map.rate, self.period).items()
         }
         ports = dict(zip(labels(design.inputs), flatten(design.inputs), strict=True))
-        for label in pin_map.inputs:
-            require_choice("design input", label, ports)
-        if missing := [label for label in ports if label not in pin_map.inputs]:
+        sources = {_identifier("input", name, design.inputs): source for name, source in pin_map.inputs.items()}
+        if len(sources) < len(pin_map.inputs):
+            raise InputError("The pin map has an input under its own name and under its identifier", "Keep one.")
+        if missing := [label for label in ports if label not in sources]:
             raise InputError(f"The pin map has no source for {missing[0]}", f"Add [inputs.{missing[0]}].")
-        self.feeds = [self._feed(label, port, pin_map.inputs[label]) for label, port in ports.items()]
+        self.feeds = [self._feed(label, port, sources[label]) for label, port in ports.items()]
         self.drives = [self._drive(name, output) for name, output in pin_map.outputs.items()]
         self.input_scalings = to_fixed_point([feed.line for feed in self.feeds])
         self.output_scalings = to_fixed_point([drive.line for drive in self.drives])
@@ -155,12 +156,11 @@ class Plan:
 
     def _drive(self, name: str, output: Output) -> Drive:
         names, values = labels(self.design.outputs), flatten(self.design.outputs)
-        for label in (chosen := [output.source, *filter(None, [output.minus])]):
-            require_choice("design output", label, names)
+        chosen = [_identifier("output", own, self.design.outputs) for own in (output.source, output.minus) if own]
         sources = tuple(map(names.index, chosen))
         port, other = values[sources[0]], values[sources[-1]]
         _check_range(f"outputs.{name}", output.range, port, optional=output.type == "digital")
-        if other.model_dump(exclude={"name"}) != port.model_dump(exclude={"name"}):
+        if other.model_dump(exclude={"name", "title"}) != port.model_dump(exclude={"name", "title"}):
             raise InputError(f"outputs.{name} subtracts ports of different ranges", "Choose a matching pair.")
         (low, high), silent = port.span, port.offset
         if output.minus:
@@ -238,6 +238,13 @@ def _text(ends: Sequence[float]) -> str:
     return f"[{ends[0]:g}, {ends[1]:g}]"
 
 
+def _identifier(side: str, name: str, ports: Sequence[Port]) -> str:
+    """A pin map may call a value by the user's own name for it, or by its identifier."""
+    label = aliases(ports).get(name, name)
+    require_choice(f"design {side}", label, labels(ports))
+    return label
+
+
 def _check_range(place: str, stated: Range | None, port: Port, optional: bool) -> None:
     """The user states the range in the units that they scaled to, which catches degrees given for radians."""
     low, high = port.span
@@ -247,6 +254,6 @@ def _check_range(place: str, stated: Range | None, port: Port, optional: bool) -
         )
     if stated and max(abs(stated[0] - low), abs(stated[1] - high)) > TOLERANCE * (high - low):
         raise InputError(
-            f"The range of {place} is {_text(stated)}, but {port.name} was evolved for {_text(port.span)}",
+            f"The range of {place} is {_text(stated)}, but {port.own_name} was evolved for {_text(port.span)}",
             "Scale it to the design's units, or evolve again for this range.",
         )

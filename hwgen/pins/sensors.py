@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
-from hwgen.core.ports import NAME
+from hwgen.core.names import NAME
 from hwgen.core.record import Record
 
 Pin = Annotated[

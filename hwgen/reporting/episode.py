@@ -1,17 +1,15 @@
 """The plot of one episode."""
 
-from pathlib import Path
-
 import numpy as np
 
-from hwgen.reporting.figures import new_figure, save
+from hwgen.reporting.figures import new_figure, png
 from hwgen.tasks.episode import Episode
 from hwgen.tasks.plant import Plant
 
 OPENING_SECONDS = 5.0
 
 
-def plot_episode(plant: Plant, episode: Episode, title: str, path: Path) -> None:
+def plot_episode(plant: Plant, episode: Episode, title: str) -> bytes:
     """Each state and the actions over time: the opening on the left, the whole episode on the right."""
     time = plant.period * np.arange(1, len(episode.states) + 1)
     figure = new_figure(11, 1.5 * len(plant.states) + 2)
@@ -35,4 +33,4 @@ def plot_episode(plant: Plant, episode: Episode, title: str, path: Path) -> None
     rows[-1][1].legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=5, handletextpad=0, frameon=False)
     figure.align_ylabels()
     figure.suptitle(f"{title}: fitness {episode.fitness:.3f}")
-    save(figure, path)
+    return png(figure)

@@ -1,10 +1,9 @@
 """What all plots share."""
 
 import io
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hwgen.core.files import write_atomically
+from hwgen.core.ports import Port
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,5 +22,7 @@ def png(figure: Figure) -> bytes:
     return image.getvalue()
 
 
-def save(figure: Figure, path: Path) -> None:
-    write_atomically(path, png(figure))
+def label_of(port: Port) -> str:
+    """Its own name, if the plots' font has the letters, which it does for Latin, Greek and Cyrillic."""
+    name = port.own_name if max(port.own_name) <= "\N{CYRILLIC SMALL LETTER EL WITH DESCENDER}" else port.name
+    return name.replace("$", r"\$")

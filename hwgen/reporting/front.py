@@ -1,14 +1,13 @@
 """The plot of fitness against size."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from hwgen.reporting.figures import new_figure, save
+from hwgen.reporting.figures import new_figure, png
 from hwgen.search.pareto import undominated
 
 
-def plot_front(points: Sequence[tuple[int, float, float, bool]], score: str, path: Path) -> None:
+def plot_front(points: Sequence[tuple[int, float, float, bool]], score: str) -> bytes:
     """Each point has its LUTs, its unseen and its seen score, and whether it was chosen."""
     luts, unseen, seen, chosen = zip(*points, strict=True)
     axis = (figure := new_figure(7, 4.2)).subplots()
@@ -17,10 +16,10 @@ def plot_front(points: Sequence[tuple[int, float, float, bool]], score: str, pat
     axis.plot(luts[k := chosen.index(True)], unseen[k], "o", markersize=14, fillstyle="none", label="chosen")
     axis.set(xlabel="LUTs of the frozen core (synth_xilinx)", ylabel=score, xlim=(0, None))
     axis.legend(loc="lower right")
-    save(figure, path)
+    return png(figure)
 
 
-def plot_machines(points: Sequence[tuple[float, int, int, bool]], title: str, path: Path) -> None:
+def plot_machines(points: Sequence[tuple[float, int, int, bool]], title: str) -> bytes:
     """Each point has its largest error, its cycles, its estimated LUTs, and whether it meets the bound."""
     left, right = (figure := new_figure(10, 4.2)).subplots(1, 2, sharex=True)
     for solved, style, label in ((False, {"color": "grey", "marker": "x"}, "misses the bound"), (True, {}, "meets it")):
@@ -32,10 +31,10 @@ def plot_machines(points: Sequence[tuple[float, int, int, bool]], title: str, pa
     right.set(xlabel="estimated LUTs", ylabel="cycles", ylim=(0, None))
     left.legend()
     figure.suptitle(title, parse_math=False)
-    save(figure, path)
+    return png(figure)
 
 
-def plot_solutions(points: Mapping[str, Sequence[Sequence[float]]], path: Path) -> None:
+def plot_solutions(points: Mapping[str, Sequence[Sequence[float]]]) -> bytes:
     """Each search's solutions, as estimated LUTs and cycles. A line joins those that none of its own dominates."""
     axis = (figure := new_figure(7, 4.5)).subplots()
     for k, (name, own) in enumerate(points.items()):
@@ -44,10 +43,10 @@ def plot_solutions(points: Mapping[str, Sequence[Sequence[float]]], path: Path) 
         axis.step([a[0] for a in best], [a[1] for a in best], "o-", where="post", label=name + " (none)" * (not own))
     axis.set(xlabel="estimated LUTs", ylabel="cycles", xlim=(0, None), ylim=(0, None), title="Experiment 1: solutions")
     axis.legend()
-    save(figure, path)
+    return png(figure)
 
 
-def plot_approximators(rows: Sequence[Sequence[Any]], title: str, path: Path) -> None:
+def plot_approximators(rows: Sequence[Sequence[Any]], title: str) -> bytes:
     """Each row has its method, its largest and its mean error, its LUTs and its delay."""
     axes = (figure := new_figure(11, 4.5)).subplots(1, 2, sharex=True)
     for axis, column, label in zip(axes, (3, 4), ("LUTs", "estimated delay (ns)"), strict=True):
@@ -59,10 +58,10 @@ def plot_approximators(rows: Sequence[Sequence[Any]], title: str, path: Path) ->
         axis.xaxis.set_major_formatter("{x:g}")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.suptitle(title, parse_math=False)
-    save(figure, path)
+    return png(figure)
 
 
-def plot_sweeps(rows: Sequence[Sequence[Any]], path: Path) -> None:
+def plot_sweeps(rows: Sequence[Sequence[Any]]) -> bytes:
     """Each row has a method, a parameter, its value, and then generations, evaluations and bits."""
     figure, names = new_figure(12, 8), dict.fromkeys((row[0], row[1]) for row in rows)
     for axis, name in zip(figure.subplots(3, 3).flat, names, strict=False):
@@ -74,4 +73,4 @@ def plot_sweeps(rows: Sequence[Sequence[Any]], path: Path) -> None:
             own.plot(values, series, "o-", color=colour)
             own.set_ylabel(label, color=colour)
         axis.set_xlabel(": ".join(name))
-    save(figure, path)
+    return png(figure)

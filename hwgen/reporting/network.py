@@ -9,19 +9,21 @@ import numpy as np
 from hwgen.aen.design import NetworkDesign
 from hwgen.aen.model import Model
 from hwgen.core.ports import Port
-from hwgen.reporting.figures import new_figure
+from hwgen.reporting.figures import label_of, new_figure
 from hwgen.reporting.sections import Section, picture
 from hwgen.tasks.episode import Episode
 from hwgen.tasks.task import Task
 
 _FRAMES, _MOST_EDGES, _RANDOM_STEPS = 1500, 400, 200
+_SLOWEST_STEP = 0.1
+"""Seconds. The film of a slower task runs faster than life."""
 
 
 def _graph(design: NetworkDesign) -> Section:
     network, first = design.network, len(design.inputs)
     genes, ports = (
         len(network.genes),
-        [port.name for port, r in zip(design.outputs, design.all_readouts, strict=True) for _ in range(r.size)],
+        [label_of(port) for port, r in zip(design.outputs, design.all_readouts, strict=True) for _ in range(r.size)],
     )
     turn = np.pi / 2 - 2 * np.pi * np.arange(genes) / genes
 
@@ -56,7 +58,7 @@ def _graph(design: NetworkDesign) -> Section:
         for rank, k in enumerate([k for k in network.connections(output) if k >= first][:3]):
             arrow(sources[k], end, color="black", linestyle=":" if rank else "-")
     names = (
-        [port.name for port in design.inputs]
+        [label_of(port) for port in design.inputs]
         + [f"g{k}" for k in range(genes)]
         + [f"m{k}" for k in range(len(molecules))]
         + ports
@@ -124,7 +126,7 @@ def network_sections(design: NetworkDesign, task: Task | None, episode: Episode 
     film = {
         "names": names + [channel.name for channel in task.actions],
         "frames": np.round(values[::stride], 4).tolist(),
-        "seconds": stride * (design.period or 0.03),
+        "seconds": stride * min(design.period or 0.03, _SLOWEST_STEP),
         "stride": stride,
         "carts": task.agents * task.name.startswith("pendulum"),
     }

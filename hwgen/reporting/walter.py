@@ -1,17 +1,16 @@
 """The figures of Walter, Bale and Tyrrell (2021), with two searches in each."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hwgen.reporting.figures import new_figure, save
+from hwgen.reporting.figures import new_figure, png
 
 BALANCED = 0.75
 
 
-def plot_widths(scores: Mapping[tuple[Any, ...], Sequence[float]], path: Path) -> None:
+def plot_widths(scores: Mapping[tuple[Any, ...], Sequence[float]]) -> bytes:
     """`scores` are by width and search."""
     axis, searches = (figure := new_figure(10, 4.5)).subplots(), dict.fromkeys(search for _, search in scores)
     for k, search in enumerate(searches):
@@ -24,12 +23,10 @@ def plot_widths(scores: Mapping[tuple[Any, ...], Sequence[float]], path: Path) -
     axis.axhline(BALANCED, color="grey", linestyle="--", label="balanced")
     axis.set(xlabel="bits", ylabel="fitness from the fixed start", xticks=sorted({bits for bits, _ in scores}))
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
-    save(figure, path)
+    return png(figure)
 
 
-def plot_progress(
-    histories: Mapping[tuple[Any, ...], Sequence[Sequence[Sequence[float]]]], episodes: int, path: Path
-) -> None:
+def plot_progress(histories: Mapping[tuple[Any, ...], Sequence[Sequence[Sequence[float]]]], episodes: int) -> bytes:
     """Each history lists the episodes after which a search's best fitness rose, with the new one."""
     axis, times = (figure := new_figure(10, 4.5)).subplots(), np.linspace(0, episodes, 500)
     for k, ((bits, search), group) in enumerate(histories.items()):
@@ -51,4 +48,4 @@ def plot_progress(
         xlim=(0, episodes),
     )
     axis.legend(loc="lower right")
-    save(figure, path)
+    return png(figure)

@@ -40,6 +40,7 @@ class Disturbed(Task):
         self._task, self._noise, self._delay, self._vary, self._fixed = task, noise, delay, vary, fixed
         self.name, self.states, self.steps, self.period = task.name, task.states, task.steps, task.period
         self.observations, self.actions, self.agents = task.observations, task.actions, task.agents
+        self.runs = task.runs
 
     @property
     def score_name(self) -> str:

@@ -8,9 +8,9 @@ import numpy as np
 
 from hwgen.core.design import Design
 from hwgen.core.errors import HwgenError
-from hwgen.core.runner import Policy, Runner
+from hwgen.core.runner import Policy
 from hwgen.tasks.compiled import compile_task, open_session
-from hwgen.tasks.task import Floats, Task
+from hwgen.tasks.task import RESTART, Floats, Task
 
 Controller = Callable[[Sequence[float]], Sequence[float]]
 
@@ -25,14 +25,20 @@ class Episode:
     observations: Floats
 
 
-def team(controllers: Sequence[Controller]) -> Controller:
+class Team:
     """One controller for each agent of a task."""
 
-    def control(observation: Sequence[float]) -> list[float]:
-        size = len(observation) // len(controllers)
-        return [x for k, agent in enumerate(controllers) for x in agent(observation[k * size : (k + 1) * size])]
+    def __init__(self, controllers: Sequence[Controller]) -> None:
+        self._controllers = controllers
 
-    return control
+    def __call__(self, observation: Sequence[float]) -> list[float]:
+        size = len(observation) // len(self._controllers)
+        return [x for k, agent in enumerate(self._controllers) for x in agent(observation[k * size : (k + 1) * size])]
+
+    def reset(self) -> None:
+        for agent in self._controllers:
+            if isinstance(agent, Policy):
+                agent.reset()
 
 
 class Player:
@@ -41,10 +47,9 @@ class Player:
     def __init__(self, task: Task) -> None:
         self._task, self._advance = task, compile_task(task)
 
-    def controller(self, design: Design, runner: Runner) -> Controller:
+    def controller(self, design: Design, first: Controller) -> Team:
         """A core has the state of one agent, so any others run on the golden model."""
-        runners = [runner, *(design.model() for _ in range(self._task.agents - 1))]
-        return team([Policy(design, each) for each in runners])
+        return Team([first, *(Policy(design, design.model()) for _ in range(self._task.agents - 1))])
 
     def __call__(self, policy: Controller, start: Floats, length: int | None = None) -> Episode:
         task, rows, history = self._task, self._task.rows, list[Floats]()
@@ -72,6 +77,10 @@ class Player:
                     raise explained(None)
                 lane[rows.action : rows.observation] = policy(observation.tolist())
                 advance(1, -1)
+                if lane[rows.finished] == RESTART:
+                    lane[rows.finished] = 0.0
+                    if isinstance(policy, Team | Policy):
+                        policy.reset()
                 history.append(np.concatenate([lane[: rows.observation], observation]))
             if not np.isfinite(lane[rows.reward]) or np.isnan(lane[: rows.action]).any():
                 raise explained(None)

@@ -3,17 +3,15 @@
 import copy
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from hwgen.core.addresses import read_float
 from hwgen.core.errors import InputError, require_range
-from hwgen.core.names import name_from
 from hwgen.core.ports import Port
-from hwgen.core.table import Table, read_table
-from hwgen.tasks.task import Advance, Channel, Floats, Rows, Session, Task
+from hwgen.core.recording import Recording
+from hwgen.tasks.task import RESTART, Advance, Channel, Floats, Rows, Session, Task
 
 HELD_OUT = 0.2
 MIN_ROWS, MAX_CLASSES = 20, 64
@@ -24,86 +22,84 @@ _MARGIN = 0.1
 _ROW, _SCORED, _END = range(3)
 
 
-def _classes(table: Table, name: str, classify: bool) -> list[str] | None:
+def _classes(log: Recording, name: str, classify: bool) -> list[str] | None:
     """A column of mostly text holds classes, and so does one of two values. Text among numbers is a mistake."""
-    cells = table.texts(name)
+    cells = log.texts(name)
     if 2 * sum(not any(map(str.isdigit, cell)) or cell[0].isalpha() for cell in cells) > len(cells):
         classes = sorted({cell.casefold(): cell for cell in reversed(cells)}.values(), key=str.casefold)
-    elif len(numbers := sorted(set(table.numbers(name)))) == 2 or classify:
+    elif len(numbers := sorted(set(log.numbers(name)))) == 2 or classify:
         classes = [f"{number:.15g}" for number in numbers]
     else:
         return None
     if not 2 <= len(classes) <= MAX_CLASSES:
-        raise InputError(f"{table.path}: {name} has {len(classes)} classes", f"Use from 2 to {MAX_CLASSES}.")
+        raise InputError(f"{log.place}: {name} has {len(classes)} classes", f"Use from 2 to {MAX_CLASSES}.")
     return classes
 
 
-def _output(table: Table, name: str, port: str, classify: bool, seen: int) -> tuple[Channel, list[float]]:
-    if classes := _classes(table, name, classify):
+def _input(name: str, values: Floats) -> Channel:
+    low, high = float(values.min()), float(values.max())
+    if low == high:
+        low, high = low - 1, high + 1
+    return Channel(name, low, high, centred=True)
+
+
+def _output(log: Recording, name: str, classify: bool, seen: int) -> tuple[Channel, list[float]]:
+    if classes := _classes(log, name, classify):
         first = int(classes[0]) if re.fullmatch(r"-?\d{1,9}", classes[0]) else 0
         labels = () if classes == [str(first + k) for k in range(len(classes))] else tuple(classes)
         first *= not labels
-        return _as_port(
-            table,
-            name,
-            Port(
-                name=port, width=8, signed=False, integer=True, range=(first, first + len(classes) - 1), labels=labels
-            ),
-        )
-    wanted = table.numbers(name)
+        channel = Channel(name, first, first + len(classes) - 1, choice=True, labels=labels)
+        return channel, _wanted(log, channel)
+    wanted = log.numbers(name)
     low, high = min(wanted[:seen]), max(wanted[:seen])
     if low == high:
-        raise InputError(f"{table.path}: {name} never changes in the rows to learn from", "Use a longer log.")
+        raise InputError(f"{log.place}: {name} never changes in the rows to learn from", "Use a longer log.")
     least, most = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
-    return Channel(port, max(least, 0) if low >= 0 else least, min(most, 0) if high <= 0 else most), wanted
+    return Channel(name, max(least, 0) if low >= 0 else least, min(most, 0) if high <= 0 else most), wanted
 
 
-def _as_port(table: Table, name: str, port: Port) -> tuple[Channel, list[float]]:
-    """A class that the design does not know is one that it gets wrong."""
-    channel = Channel(port.name, *port.span, choice=port.integer and not port.signed, labels=port.labels)
-    if not port.labels:
-        return channel, table.numbers(name)
-    places = {label.casefold(): k for k, label in enumerate(port.labels)}
+def _like(name: str, port: Port) -> Channel:
+    return Channel(name, *port.span, choice=port.integer and not port.signed, labels=port.labels)
+
+
+def _wanted(log: Recording, channel: Channel) -> list[float]:
+    """A class that the channel does not know is one that every design gets wrong."""
+    if not channel.labels:
+        return log.numbers(channel.name)
+    places = {label.casefold(): k for k, label in enumerate(channel.labels)}
     numeric = all(re.fullmatch(r"-?[\d.]+(e[+-]\d+)?", label) for label in places)
-    cells = [f"{x:.15g}" for x in table.numbers(name)] if numeric else table.texts(name)
-    return channel, [places.get(cell.casefold(), -1) for cell in cells]
+    cells = [f"{x:.15g}" for x in log.numbers(channel.name)] if numeric else log.texts(channel.name)
+    return [places.get(cell.casefold(), -1) for cell in cells]
 
 
 class Log(Task):
-    """The last rows are held out, and the ranges come from the others. The score is R squared, or the accuracy."""
+    """The last rows are held out, and the ranges come from the others. The score is R squared, or the accuracy.
+
+    An episode may pass from one run of the log into the next. The controller then starts afresh.
+    """
 
     def __init__(
         self,
-        path: Path,
+        log: Recording,
         inputs: Sequence[str],
         outputs: Sequence[str],
         classify: bool = False,
         like: Sequence[Port] = (),
     ) -> None:
         """With `like`, the outputs of a design that is to be scored, the classes are that design's."""
-        if not inputs or not outputs:
-            raise InputError(f"Which columns of {path} are to be used?", "Name them, as in --inputs a,b --outputs y.")
-        ports = {name: name_from(name, f"column{k}") for k, name in enumerate([*inputs, *outputs])}
-        if len({port.lower() for port in ports.values()}) < len(inputs) + len(outputs):
-            raise InputError("A column is named twice, or two have nearly the same name", "Name each one once.")
-        table = read_table(path, [*inputs, *outputs])
-        require_range(f"The number of rows in {path}", count := len(table.lines), MIN_ROWS, 10**8)
-        self.name, self.states, self.period, self.steps = path.name, (), None, count
-        self.seen = count - round(HELD_OUT * count)
-        given = np.array([table.numbers(name) for name in inputs])
-        ends = zip(
-            inputs, given[:, : self.seen].min(axis=1).tolist(), given[:, : self.seen].max(axis=1).tolist(), strict=True
-        )
-        self.observations = tuple(
-            Channel(ports[n], low - (low == high), high + (low == high), centred=True) for n, low, high in ends
-        )
-        known = dict(zip(outputs, like, strict=False))
-        pairs = (
-            _as_port(table, n, known[n]) if n in known else _output(table, n, ports[n], classify, self.seen)
-            for n in outputs
-        )
-        self.actions, wanted = zip(*pairs, strict=True)
-        self._given, self._wanted = given, np.array(wanted)
+        require_range(f"The number of rows in {log.place}", log.length, MIN_ROWS, 10**8)
+        self.name = "+".join(table.path.name for table in log.tables)
+        self.states, self.period, self.steps = (), log.period, log.length
+        self._run_starts, self.runs = log.starts, len(log.starts)
+        self.seen = log.length - round(HELD_OUT * log.length)
+        self._given = np.array([log.numbers(name) for name in inputs])
+        self.observations = tuple(_input(name, self._given[k, : self.seen]) for k, name in enumerate(inputs))
+        if like:
+            self.actions = tuple(_like(name, port) for name, port in zip(outputs, like, strict=True))
+            wanted = tuple(_wanted(log, channel) for channel in self.actions)
+        else:
+            self.actions, wanted = zip(*(_output(log, name, classify, self.seen) for name in outputs), strict=True)
+        self._wanted = np.array(wanted)
 
     def fingerprint(self) -> bytes:
         return self._given.tobytes() + self._wanted.tobytes()
@@ -147,35 +143,41 @@ class Log(Task):
     def stepper(self, rows: Rows) -> Advance:
         inputs, outputs, choices = len(self.observations), len(self.actions), np.array([c.choice for c in self.actions])
         action, observation, reward, finished, context = rows
+        width = inputs + 2 * outputs + 1
 
         def advance(frame: Floats, lanes: int, fresh: int) -> int:
             data, ended = np.int64(frame[context, 0]), 0
             for lane in range(fresh, fresh + 1) if fresh >= 0 else range(lanes):
                 row = np.int64(frame[_ROW, lane])
                 if fresh < 0:
-                    at = row * (inputs + 2 * outputs) + inputs
+                    at = row * width + inputs
                     for k in range(outputs if row >= frame[_SCORED, lane] else 0):
                         error = frame[action + k, lane] - read_float(data, at + k)
                         frame[reward, lane] -= read_float(data, at + outputs + k) * (
                             error != 0 if choices[k] else error**2
                         )
                     frame[_ROW, lane] = row = row + 1
-                    frame[finished, lane] = done = row == frame[_END, lane]
-                    ended += done
+                    status = 1.0 if row == frame[_END, lane] else read_float(data, (row + 1) * width - 1)
+                    frame[finished, lane] = status
+                    if status:
+                        ended += 1
                 for k in range(inputs):
-                    frame[observation + k, lane] = read_float(data, row * (inputs + 2 * outputs) + k)
+                    frame[observation + k, lane] = read_float(data, row * width + k)
             return ended
 
         return advance
 
     def open(self, frame: Floats, rows: Rows) -> Session:
-        """A row of the data has the inputs, the wanted outputs, and the weight of each one's error there."""
+        """A row of the data has the inputs, the wanted outputs, their errors' weights, and whether a run begins."""
         weights = np.ones_like(self._wanted) / len(self.actions)
         for part in (slice(self.seen), slice(self.seen, None)):
             for k, channel in enumerate(self.actions):
                 weights[k, part] /= 1 if channel.choice else self._wanted[k, part].var() or self._wanted[k].var()
+        restarts = np.zeros((1, self.steps))
+        restarts[0, list(self._run_starts)] = RESTART
+        columns = np.r_[self._given, self._wanted, weights, restarts]
         session = _Data(frame)
-        session.data = np.ascontiguousarray(np.pad(np.r_[self._given, self._wanted, weights].T, [(0, 1), (0, 0)]))
+        session.data = np.ascontiguousarray(np.pad(columns.T, [(0, 1), (0, 0)]))
         frame[rows.context] = session.data.ctypes.data
         return session
 

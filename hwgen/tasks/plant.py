@@ -89,7 +89,7 @@ class Plant(Task):
             earned, done = step(column(memory, 0, size, lane), column(memory, action, observation, lane))
             tally = column(memory, reward, finished + 1, lane)
             tally[0] += earned
-            tally[1] = done
+            tally[1] = bool(done)
             return bool(done)
 
         def advance(memory: Floats, lanes: int, fresh: int) -> int:

@@ -3,7 +3,6 @@
 Episodes are the columns, or lanes, of one float64 frame. One compiled function advances all of them.
 """
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwgen.core.errors import InputError
-from hwgen.core.ports import NAME
 from hwgen.core.spaces import Spaces
 
 Floats = NDArray[np.float64]
@@ -22,6 +20,8 @@ Advance = Callable[[Floats, int, int], int]
 
 `advance(frame, 0, k)` begins an episode in lane k, whose start is in the first rows, and observes it.
 """
+RESTART = 2.0
+"""In a lane's `finished` row: the episode goes on with another recording, so the controller's state is cleared."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Channel:
     """A name for each value of a choice."""
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(NAME, str(self.name)):
-            raise InputError(f"{self.name!r} cannot name a channel", "Use a letter, then letters, digits and `_`.")
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError(f"{self.name!r} cannot name a channel", "Give it a name, in any script.")
         if not (-1e90 < self.low < self.high < 1e90 and self.high - self.low > 1e-80):
             raise InputError(
                 f"The range of {self.name} is {self.low} to {self.high}", "Give two finite ends, low first."
@@ -84,6 +84,8 @@ class Task(ABC):
     period: float | None
     agents: int = 1
     """Each runs its own copy of the controller."""
+    runs: int = 1
+    """The recordings in a log."""
 
     @property
     def score_name(self) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwgen.wordlength.program import MAX_STATEMENTS, MAX_WORDS, NEST, TERMS, Extent, Statement, Variable, View
+from hwgen.wordlength.source_text import CONSTANTS
 
 
 class Unsupported(Exception):
@@ -62,6 +63,8 @@ class Emitter:
         self.variables, self.block, self.name, self.place = list[Variable](), list[Statement](), "", ("", 0)
         self.labels: dict[int, str] = {}
         """The names of global values, by their `id`."""
+        self.quotations: set[str] = set()
+        """The names of variables that are pieces of the user's source."""
         self._constants: dict[Any, Array] = {}
         self._sums: dict[int, dict[int, float]] = {}
         """Variables as sums of others, and of 1 under the key -1. They show that `j : j + 2` has a fixed size."""
@@ -94,7 +97,7 @@ class Emitter:
         if not (np.abs(numbers := numbers.astype(float)) < 2.0**62).all():
             raise Unsupported("a constant that is infinite, NaN or above 2**62", "Use a number just beyond the data.")
         if (key := (self.place, numbers.shape, numbers.tobytes())) not in self._constants:
-            name, label = self.name, f"constants of {self.name}" if numbers.ndim else f"{numbers:.6g}"
+            name, label = self.name, CONSTANTS + self.name if numbers.ndim else f"{numbers:.6g}"
             self.name = self.labels.get(id(value), label)
             self._constants[key] = self.new(
                 [Axis(size, 0) for size in numbers.shape], "constant", numbers.ravel().tolist()

@@ -1,16 +1,18 @@
 """The paper's steps, from a function and its data to a fixed-point design."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from hwgen.core.errors import InputError, RejectedError
-from hwgen.core.names import name_from
+from hwgen.core.names import identifiers
 from hwgen.core.ports import Port
+from hwgen.core.user_code import signature_of
 from hwgen.datapath.design import TIMEOUT
 from hwgen.search.seeds import Stream, random_stream
 from hwgen.wordlength import paper_searches
@@ -29,7 +31,7 @@ from hwgen.wordlength.translate import translate
 from hwgen.wordlength.walk import polynomial_keys, rules_of
 
 LONGER, LONG_RUNS = 100, 4
-_EXAMPLE_VALUES = 4000
+_EXAMPLES, _EXAMPLE_VALUES = 100, 4000
 
 
 def whole_bits(low: float, high: float) -> int:
@@ -55,7 +57,7 @@ class Conversion:
         limits = {
             name: spans.get(name, ()) for name in data.shapes if name in spans or name not in (*data.whole, *pinned)
         }
-        program, _, self._source = translate(function, data.shapes, states, limits, pinned)
+        program, self.source, self._quotations = translate(function, data.shapes, states, limits, pinned)
         ports = {program.variables[k].name: k for role in ("input", "output", "state") for k in program.having(role)}
         for name in pinned.keys() - ports.keys():
             raise InputError(f"{function.__name__} has no port {name}", f"Choose from: {', '.join(ports)}.")
@@ -138,7 +140,7 @@ class Conversion:
                 )
         return np.minimum(found[0] if found else np.asarray(judge.best), judge.most)
 
-    def design(self, bits: Bits) -> QuantizedDesign:
+    def design(self, bits: Bits, embed_source: bool = False, embed_data: bool = False) -> QuantizedDesign:
         """The search gave every variable at least the range -1 to 1. Here the integer bits are fitted."""
         judge, variables = self.judge, self.program.variables
         searched = judge.formats(bits)
@@ -165,33 +167,71 @@ class Conversion:
             <= judge.goal.bound
         ):
             formats, proven = searched, np.zeros_like(proven)
-        names = set[str]()
-
-        def port(k: int) -> Port:
-            name = name_from(variables[k].name, "value")
-            while name in names:
-                name += "_"
-            names.add(name)
-            span = (self._spans.get(k) or tuple(self._ranges[k].tolist())) if variables[k].role == "input" else None
-            return Port(name=name, **formats[k]._asdict(), shape=variables[k].shape, range=span)
-
+        stated = [
+            tuple(ends) if proven[k] or k not in self.program.varying else _rounded_outward(*ends)
+            for k, ends in enumerate(ranges.tolist())
+        ]
         keys = set(polynomial_keys(self.program, rules_of(self.program, formats, self._modes)).values())
-        examples = self._data.sets[0].reshape(-1, width := self._data.sets[0].shape[2])[
-            : max(_EXAMPLE_VALUES // width, 1)
-        ][:100]
+        inputs, outputs = self._ports(formats)
         return QuantizedDesign(
-            inputs=tuple(map(port, self.program.having("input"))),
-            outputs=(*map(port, self.program.having("output")), OVERFLOW, TIMEOUT),
+            inputs=inputs,
+            outputs=(*outputs, OVERFLOW, TIMEOUT),
             function=self._function.__name__,
             **self._modes._asdict(),
-            program=self.program,
+            program=self.program if embed_source else self.source.conceal(self.program, self._quotations),
             formats=tuple(map(str, formats)),
-            ranges=tuple(map(tuple, ranges.tolist())),
+            ranges=tuple(stated),
             proven=bool(proven.all()),
             polynomials={key: polynomial(key.split()[0], int(key.split()[1])) for key in sorted(keys)},
-            examples=tuple(tuple(float(f"{x:.9g}") for x in row) for row in examples.tolist()),
-            source=tuple(self._source),
+            defaults=self._defaults(),
+            source_files=self.source.files(),
+            source=tuple(self.source.lines) if embed_source else (),
+            examples=self._examples() if embed_data else (),
         )
+
+    def _ports(self, formats: Sequence[Format]) -> tuple[tuple[Port, ...], tuple[Port, ...]]:
+        """The inputs, and the outputs without the flags."""
+        variables, inputs = self.program.variables, self.program.having("input")
+        numbers = inputs + self.program.having("output")
+        names = identifiers([variables[k].name for k in numbers], ["value"] * len(numbers))
+        ports = [
+            Port(name=name, **formats[k]._asdict(), shape=variables[k].shape).called(variables[k].name)
+            for k, name in zip(numbers, names, strict=True)
+        ]
+        first = 0
+        for place, k in enumerate(inputs):
+            port = ports[place]
+            values = np.concatenate([executions[:, :, first : first + port.size] for executions in self._data.sets])
+            seen = np.clip(_rounded_outward(values.min(), values.max()), *port.span).tolist()
+            facts = {"range": self._spans.get(k, tuple(seen)), "integer": variables[k].name in self._data.whole}
+            ports[place] = port.model_copy(update=facts)
+            first += port.size
+        return tuple(ports[: len(inputs)]), tuple(ports[len(inputs) :])
+
+    def _defaults(self) -> dict[str, float]:
+        """The arguments that had no data, and became constants."""
+        variables = self.program.variables
+        live = {variables[k].name for role in ("input", "state") for k in self.program.having(role)}
+        return {
+            name: float(parameter.default)
+            for name, parameter in signature_of(self._function).parameters.items()
+            if name not in live and isinstance(parameter.default, int | float) and abs(parameter.default) < 2.0**62
+        }
+
+    def _examples(self) -> tuple[tuple[float, ...], ...]:
+        rows = self._data.sets[0].reshape(-1, self._data.sets[0].shape[2])
+        count = min(max(_EXAMPLE_VALUES // rows.shape[1], 1), _EXAMPLES)
+        return tuple(tuple(float(f"{x:.9g}") for x in row) for row in rows[:count].tolist())
+
+
+def _rounded_outward(low: float, high: float) -> tuple[float, float]:
+    """By under a hundredth of the span, so that the ends of a range are not two of the user's samples."""
+    if not 0 < high - low < math.inf:
+        return low, high
+    step = Decimal(10) ** (math.floor(math.log10(high - low)) - 2)
+    return float(math.floor(Decimal(repr(float(low))) / step) * step), float(
+        math.ceil(Decimal(repr(float(high))) / step) * step
+    )
 
 
 def _union(ranges: list[Any]) -> Any:

@@ -1,17 +1,17 @@
 """Training data, read or drawn from ranges, as three sets that share no execution."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hwgen.core.errors import InputError
-from hwgen.core.table import TABLES
 from hwgen.core.user_code import signature_of
 from hwgen.search.seeds import Stream, random_stream
-from hwgen.wordlength.sources import read_columns, require_room, usual_executions
+from hwgen.wordlength.sources import Source, read_source, require_room, usual_executions
+from hwgen.wordlength.whole_inputs import declared_whole, off_grid, whole_inputs
 
 RUN_STEPS = 100
 """Of the runs that are made from ranges, or cut from one long recording."""
@@ -23,6 +23,8 @@ class Data(NamedTuple):
     """The inputs that are whole numbers."""
     sets: tuple[Any, ...]
     """For training, validation and the report. Each is by execution, call and value."""
+    unused: tuple[str, ...] = ()
+    """The source's columns or arrays that name no argument."""
 
 
 def _sampled(
@@ -37,11 +39,19 @@ def _sampled(
     return values[np.arange(shape[0])[:, None], np.arange(shape[1]) // holds]
 
 
+def _cut(recordings: Sequence[slice]) -> Any:
+    """The rows of runs of one length, by run and step. None of them crosses from one recording into the next."""
+    lengths = [recording.stop - recording.start for recording in recordings]
+    steps = min(RUN_STEPS, max(sum(lengths) // 12, 1), int(np.median(lengths)))
+    firsts = [first for recording in recordings for first in range(recording.start, recording.stop - steps + 1, steps)]
+    return np.array(firsts)[:, None] + np.arange(steps)
+
+
 def gather(
     function: Callable[..., Any],
     source: Any,
     ranges: Mapping[str, tuple[float, float]],
-    states: Sequence[str],
+    states: Mapping[str, Any],
     executions: int | None,
     seed: int,
 ) -> Data:
@@ -55,14 +65,18 @@ def gather(
             )
     order = [name for name in parameters if name not in states]
     names = [name for name in order if parameters[name].default is inspect.Parameter.empty and name not in spans]
-    place, rng = str(source) if isinstance(source, str | Path) else "the inputs", random_stream(seed, Stream.HOLDOUT)
+    place, rng = (
+        str(source) if isinstance(source, str | os.PathLike) else "the inputs",
+        random_stream(seed, Stream.HOLDOUT),
+    )
     if source is None and (names or not spans):
         raise InputError(
             f"There is no data for {', '.join(names) or function.__name__}",
             f"Give --inputs FILE, or --range {(names or ['NAME'])[0]}=LOW:HIGH.",
         )
-    columns = {} if source is None else read_columns(source, place, names, order, executions, seed)
-    recorded = bool(states) and (place.lower().endswith(TABLES) or any(values.ndim == 1 for values in columns.values()))
+    found = Source({}) if source is None else read_source(source, place, names, order, bool(states), executions, seed)
+    columns = found.columns
+    recorded = bool(states) and (found.runs is not None or any(values.ndim == 1 for values in columns.values()))
     lead = 1 + (bool(states) and not recorded)
     if len(counts := {values.shape[:lead] for values in columns.values()}) > 1:
         sizes = ", ".join(f"{name} {values.shape[:lead]}" for name, values in columns.items())
@@ -71,8 +85,8 @@ def gather(
             "Put the executions on the first axis.",
         )
     if recorded:
-        steps = min(RUN_STEPS, max(counts.pop()[0] // 12, 1))
-        columns = {name: v[: len(v) // steps * steps].reshape(-1, steps, *v.shape[1:]) for name, v in columns.items()}
+        rows = _cut(found.runs or [slice(0, counts.pop()[0])])
+        columns = {name: values[rows] for name, values in columns.items()}
     elif not states:
         columns = {name: values[:, None] for name, values in columns.items()}
     shapes = {
@@ -87,14 +101,17 @@ def gather(
     )
     if count < 6:
         raise InputError(f"There are only {count} executions in {place}", "Give at least 6, and better some hundreds.")
-    whole = [name for name, values in columns.items() if not (values % 1).any()]
-    for name in (name for name in spans if name not in columns):
-        whole += [name] * (parameters[name].annotation == "int")
-        columns[name] = _sampled(rng, ranges[spans[name]], (count, calls, *shapes[name]), name in whole, bool(states))
+    given = list(columns)
+    for name in (name for name in spans if name not in given):
+        counted = bool(declared_whole(parameters[name]))
+        columns[name] = _sampled(rng, ranges[spans[name]], (count, calls, *shapes[name]), counted, bool(states))
+    whole = whole_inputs(function, columns, states)
+    for name in (name for name in given if name not in whole):
+        columns[name] = off_grid(columns[name], random_stream(seed, Stream.TRIALS, order.index(name)))
     for name, key in spans.items():
         if columns[name].min() < ranges[key][0] or columns[name].max() > ranges[key][1]:
             raise InputError(f"In {place}, {name} leaves its --range", "Widen the range.")
     columns = {name: columns[name] for name in order if name in columns}
-    flat = np.concatenate([values.reshape(count, calls, -1) for values in columns.values()], axis=2)
+    flat = np.concatenate([values.reshape(count, calls, -1) for values in columns.values()], axis=2, dtype=float)
     sets = np.array_split(flat[rng.permutation(count)][: 3 * (executions or count)], 3)
-    return Data({name: values.shape[2:] for name, values in columns.items()}, whole, tuple(sets))
+    return Data({name: values.shape[2:] for name, values in columns.items()}, whole, tuple(sets), found.unused)

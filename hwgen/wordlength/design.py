@@ -1,6 +1,7 @@
 """A fixed-point program as a design: what the back end sees of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
@@ -14,8 +15,10 @@ from hwgen.core.ports import Port, check_raw, flatten
 from hwgen.core.runner import Policy, Runner
 from hwgen.datapath.design import TIMEOUT, DatapathDesign
 from hwgen.graph.pipeline import Pipeline, compile_graph
-from hwgen.wordlength.program import MAX_FRAC, MAX_WIDTH, Format, Program
+from hwgen.wordlength.program import MAX_FRAC, MAX_WIDTH, Format, Program, Variable
 from hwgen.wordlength.semantics import Modes
+from hwgen.wordlength.source_text import Line, SourceFile
+from hwgen.wordlength.stimuli import thresholds, typical_rows
 from hwgen.wordlength.walk import Arithmetic, FixedWalker, NotFixed, TimedOut
 
 if TYPE_CHECKING:
@@ -34,6 +37,21 @@ def parse_format(text: str) -> Format:
             f"Use up to {MAX_WIDTH} bits with a sign, from 0 to {MAX_FRAC} of them fractional.",
         )
     return Format(port.width, port.frac, port.signed)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A variable, with its range and its format."""
+
+    name: str
+    place: str
+    low: float
+    high: float
+    format: str
+
+    def __str__(self) -> str:
+        span = f"{self.low:.4g} to {self.high:.4g}"
+        return f"{self.place:16} {self.format:7} {span:24} {self.name}"
 
 
 class _Compiled(DatapathDesign):
@@ -56,10 +74,14 @@ class QuantizedDesign(Design):
     proven: bool = False
     """Whether the ranges are proven, and not only seen."""
     polynomials: dict[str, Annotated[tuple[int, ...], Field(min_length=1, max_length=32)]] = Field(default_factory=dict)
+    defaults: dict[str, float] = Field(default_factory=dict)
+    """The function's arguments that became constants."""
+    source_files: tuple[SourceFile, ...] = ()
+    """Where the algorithm's text lies."""
+    source: tuple[Line, ...] = ()
+    """That text itself, if the user asked for it."""
     examples: tuple[tuple[float, ...], ...] = ()
-    """A few training inputs, for test vectors."""
-    source: tuple[tuple[str, int, str], ...] = ()
-    """Lines of the algorithm, each with its file and number, for reading."""
+    """A few training inputs as test vectors, if the user asked for them."""
 
     @model_validator(mode="after")
     def _check_program(self) -> Self:
@@ -112,6 +134,17 @@ class QuantizedDesign(Design):
     def default_architecture(self) -> str:
         return "datapath" if isinstance(self._pipeline, str) else "pipeline"
 
+    @property
+    def remembers(self) -> bool:
+        return bool(self.program.having("state"))
+
+    @property
+    def fixed_arguments(self) -> dict[str, float]:
+        return self.defaults
+
+    def without_data(self) -> Self:
+        return self.model_copy(update={"examples": ()})
+
     def model(self) -> QuantizedRunner:
         return QuantizedRunner(self)
 
@@ -145,39 +178,33 @@ class QuantizedDesign(Design):
         facts["program"]["variables"] = [variable[3:] for variable in facts["program"]["variables"]]
         return facts
 
-    def table(self) -> list[tuple[str, str, float, float, str]]:
-        """Each variable's name, place, range and format, in the order of the source."""
+    def table(self, name_of: Callable[[Variable], str] = lambda variable: variable.name) -> list[Row]:
+        """A row for each variable, in the order of the source."""
         rows = sorted(zip(self.program.variables, self.ranges, self.formats, strict=True), key=lambda row: row[0][1:3])
-        return [(v.name + str(list(v.shape) or ""), f"{v.file}:{v.line}", *span, form) for v, span, form in rows]
+        return [Row(name_of(v) + str(list(v.shape) or ""), f"{v.file}:{v.line}", *span, form) for v, span, form in rows]
 
     def describe(self) -> dict[str, JsonValue]:
-        lines = [
-            f"{place:16} {form:7} {f'{low:.4g} to {high:.4g}':24} {name}"
-            for name, place, low, high, form in self.table()
-        ]
         return {
             "function": self.function,
             "arithmetic": f"rounding: {self.rounding}; overflow: {self.overflow}",
             "ranges": "proven" if self.proven else "as seen in training, with a bit to spare",
-            "variables": list(lines),
+            "variables": [str(row) for row in self.table()],
         }
 
     def usual_steps(self, architecture: Architecture) -> int:
         return min(max(_VERIFIED_CYCLES // (8 * architecture.interval), 2), super().usual_steps(architecture))
 
     def stimuli(self, rng: Random, steps: int) -> dict[str, Rows]:
-        """Also training inputs, as they are and with one value changed. Random codes would mostly overflow."""
-        runs, ports = super().stimuli(rng, steps), flatten(self.inputs)
-        rows = [
-            list(map(Port.encode, ports, self.examples[k % len(self.examples)], strict=True))
-            for k in range(steps * bool(self.examples))
-        ]
-        for row in rows[len(self.examples) :]:
-            k = rng.randrange(len(row))
-            row[k] = ports[k].encode(
-                rng.uniform(*sorted(ports[k].decode(other[k]) for other in rng.choices(rows, k=2)))
-            )
-        return ({"typical": rows} if rows else {}) | runs
+        """Also inputs within the ranges, and any training inputs that the design holds."""
+        runs, ports, model = super().stimuli(rng, steps), flatten(self.inputs), self.model()
+
+        def raises_no_flag(row: list[int]) -> bool:
+            model.reset()
+            return not any(model.step(row)[-2:])
+
+        rows = [list(map(Port.encode, ports, example, strict=True)) for example in self.examples[: -(-steps // 2)]]
+        rows += typical_rows(self.inputs, thresholds(self.program), raises_no_flag, rng, steps - len(rows))
+        return {"typical": rows} | runs
 
 
 class QuantizedRunner(Runner):

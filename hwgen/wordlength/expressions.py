@@ -17,6 +17,7 @@ from hwgen.wordlength import library
 from hwgen.wordlength.arrays import Array, Emitter, Unsupported, is_known
 from hwgen.wordlength.calls import ALGORITHMS, MEANINGS, METHODS, can_run_now
 from hwgen.wordlength.program import MAX_WORDS
+from hwgen.wordlength.source_text import label_of
 
 MAX_UNROLLED = 256
 _NAMES = "Add add Sub sub Mult mul Div truediv FloorDiv floordiv Mod mod Pow pow MatMult matmul BitAnd and_ BitOr or_ "
@@ -68,8 +69,9 @@ class Expressions(ABC):
 
     def at(self, node: ast.AST) -> None:
         """New variables are named after this code. Those of a library function stay on the line that called it."""
-        self.e.name = self.prefix + (text if len(text := ast.unparse(node)) <= 40 else f"{text[:37]}...")
+        self.e.name = self.prefix + label_of(node)
         if not self.prefix:
+            self.e.quotations.add(self.e.name)
             self.e.place = self.function.__code__.co_filename, getattr(node, "lineno", self.e.place[1])
 
     def value(self, node: ast.expr) -> Any:

@@ -1,22 +1,34 @@
 """Reads training data from a file, a generator function or a mapping."""
 
 import inspect
+import re
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hwgen.core.errors import InputError
-from hwgen.core.table import TABLES, read_table
-from hwgen.core.user_code import blame, import_callable, signature_of
+from hwgen.core.recording import NONE, Markers, read_recording
+from hwgen.core.table import Sheet, is_table
+from hwgen.core.user_code import blame, import_callable, is_python, signature_of
 from hwgen.search.seeds import Stream, random_stream
 
 MAX_VALUES = 1 << 27
 _USUAL_VALUES, _LEAST, _USUAL = 400_000, 100, 4000
+_COUNTS_SPAN = 100
+"""A column of plain integers that spans so many is taken for counts, as from an ADC."""
 Columns = dict[str, Any]
 """For each input, an array by execution, by call, and then with the input's own shape."""
+
+
+class Source(NamedTuple):
+    columns: Columns
+    unused: tuple[str, ...] = ()
+    """The columns or arrays that name no argument."""
+    runs: list[slice] | None = None
+    """Of a table, whose rows are consecutive calls."""
 
 
 def _checked(values: Any, name: str, place: str) -> Any:
@@ -43,7 +55,7 @@ def _checked(values: Any, name: str, place: str) -> Any:
             f"In {place}, {name}{where.tolist() if array.ndim else ''} is {np.atleast_1d(array)[tuple(where)]}",
             "Correct or remove it.",
         )
-    return array.astype(float)
+    return array.astype(float if array.dtype.kind == "f" else np.int64)
 
 
 def _require(names: Sequence[str], found: Any, place: str) -> None:
@@ -55,7 +67,7 @@ def _require(names: Sequence[str], found: Any, place: str) -> None:
             )
 
 
-def _from_npz(path: Path, names: Sequence[str], optional: Sequence[str]) -> Columns:
+def _from_npz(path: Path, names: Sequence[str], optional: Sequence[str]) -> Source:
     name, columns = "", {}
     try:
         with zipfile.ZipFile(path) as archive:
@@ -65,7 +77,7 @@ def _from_npz(path: Path, names: Sequence[str], optional: Sequence[str]) -> Colu
             _require(names, file.files, str(path))
             for name in (name for name in dict.fromkeys((*names, *optional)) if name in file):
                 columns[name] = file[name]
-            return columns
+            return Source(columns, tuple(name for name in file.files if name not in columns))
     except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
         if "allow_pickle" in str(error):
             raise InputError(
@@ -73,22 +85,33 @@ def _from_npz(path: Path, names: Sequence[str], optional: Sequence[str]) -> Colu
                 "Pad it to one shape.",
             ) from None
         raise InputError(
-            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}", "Pass a file from numpy.savez."
+            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}",
+            "Pass a CSV file, or one from numpy.savez.",
         ) from None
 
 
-def _from_csv(path: Path, names: Sequence[str]) -> Columns:
+def _from_csv(path: Path, names: Sequence[str], optional: Sequence[str], stateful: bool) -> Source:
     """An array has the columns `x[0]`, `x[1]`... or `a[0,0]`, `a[0,1]`..."""
-    table = read_table(path, names, arrays=True)
+    sheet = Sheet(path, names or optional)
+    scalars, layouts = sheet.places(optional), {}
+    for name in optional:
+        elements, shape = sheet.array_columns(name, optional)
+        if elements and name in scalars:
+            raise InputError(f"{path} has a column {name}, and also {elements[0]}", "Rename one, or remove it.")
+        if elements:
+            layouts[name] = elements, shape
+        elif name in names or name in scalars:
+            layouts[name] = [name], ()
+    if not layouts:
+        raise InputError(f"{path} has no column for any of {', '.join(optional)}", "Name them in a header row.")
+    wanted = [column for elements, _ in layouts.values() for column in elements]
+    log = read_recording([sheet], wanted, Markers() if stateful else Markers(NONE, NONE))
     columns = {}
-    for name in names:
-        places = {key: index for key, (owner, index) in table.elements.items() if owner == name}
-        shape = tuple(np.max(list(places.values()), axis=0) + 1) if places else ()
-        if places and np.prod(shape) != len(places):
-            raise InputError(f"{path} lacks some elements of {name}", "Give each a column, counting from 0.")
-        ordered = sorted(places, key=places.__getitem__) or [name]
-        columns[name] = np.array([table.numbers(key) for key in ordered]).T.reshape(-1, *shape)
-    return columns
+    for name, (elements, shape) in layouts.items():
+        values = np.array([log.numbers(column) for column in elements]).T.reshape(-1, *shape)
+        plain = all(re.fullmatch(r"[-+]?\d{1,18}", cell) for column in elements for cell in log.texts(column))
+        columns[name] = values.astype(np.int64) if plain and np.ptp(values) >= _COUNTS_SPAN else values
+    return Source(columns, log.unused, log.runs)
 
 
 def _generated(
@@ -141,19 +164,29 @@ def require_room(values: int) -> None:
         )
 
 
-def read_columns(
-    source: Any, place: str, names: Sequence[str], order: Sequence[str], executions: int | None, seed: int
-) -> Columns:
-    """`names` must be there, and the rest of `order` may be. Messages call the source `place`."""
-    if callable(source) or (not isinstance(source, Mapping) and (".py:" in place or place.endswith(".py"))):
-        columns = _generated(source if callable(source) else import_callable(place), names, order, executions, seed)
-    elif isinstance(source, Mapping):
+def read_source(
+    source: Any,
+    place: str,
+    names: Sequence[str],
+    order: Sequence[str],
+    stateful: bool,
+    executions: int | None,
+    seed: int,
+) -> Source:
+    """`names` must be there, and the rest of `order` may be. Messages call the source `place`.
+
+    An input that the source gives as integers stays an array of integers.
+    """
+    if isinstance(source, Mapping):
         _require(names, source, place)
-        columns = {name: source[name] for name in order if name in source}
-    else:
-        columns = (
-            _from_csv(Path(source), names or order)
-            if place.lower().endswith(TABLES)
-            else _from_npz(Path(source), names, order)
+        unused = tuple(str(name) for name in source if name not in order)
+        found = Source({name: source[name] for name in order if name in source}, unused)
+    elif callable(source) or is_python(place):
+        found = Source(
+            _generated(source if callable(source) else import_callable(place), names, order, executions, seed)
         )
-    return {name: np.atleast_1d(_checked(values, name, place)) for name, values in columns.items()}
+    elif is_table(place):
+        found = _from_csv(Path(source), names, order, stateful)
+    else:
+        found = _from_npz(Path(source), names, order)
+    return found._replace(columns={name: np.atleast_1d(_checked(x, name, place)) for name, x in found.columns.items()})

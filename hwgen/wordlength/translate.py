@@ -1,7 +1,6 @@
 """From a user's Python function to a program. Helpers are inlined, and each operation gets a variable of its own."""
 
 import ast
-import linecache
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from types import FunctionType
@@ -13,6 +12,7 @@ from hwgen.core.errors import InputError
 from hwgen.core.user_code import signature_of
 from hwgen.wordlength.arrays import Array, Axis, Emitter, Unsupported
 from hwgen.wordlength.program import Program, Statement
+from hwgen.wordlength.source_text import SourceText
 from hwgen.wordlength.statements import Frame
 from hwgen.wordlength.syntax import definition
 from hwgen.wordlength.tidy import tidy
@@ -20,8 +20,9 @@ from hwgen.wordlength.tidy import tidy
 
 class Translation(NamedTuple):
     program: Program
-    output_names: list[str]
-    source: list[tuple[str, int, str]]
+    source: SourceText
+    quotations: set[str]
+    """The names of variables that are pieces of the source."""
 
 
 def translate(
@@ -79,9 +80,10 @@ def translate(
     lines = {(v.file, v.line) for v in variables} | {
         (function.__code__.co_filename, k) for k in range(node.lineno, (node.end_lineno or 0) + 1)
     }
-    source = [(Path(file).name, line, linecache.getline(file, line).rstrip()[:200]) for file, line in sorted(lines)]
     variables = [v._replace(file=Path(v.file).name) for v in variables]
-    return Translation(Program(variables=tuple(variables), statements=tuple(statements)), names, source)
+    return Translation(
+        Program(variables=tuple(variables), statements=tuple(statements)), SourceText(lines), e.quotations
+    )
 
 
 def _in_place(e: Emitter, port: Array, numbers: Sequence[float]) -> Statement:
