@@ -14,13 +14,15 @@ from hypothesis import strategies as st
 
 from hwgen import Channel, Plant
 from hwgen.aen.interface import Interface
-from hwgen.aen.kernel_network import GUESS_BITS, guesses
+from hwgen.aen.kernel_network import guesses, sigmoid_in_registers
 from hwgen.aen.network import Shape
 from hwgen.aen.population import Encoding, Population
 from hwgen.aen.pruning import prune
 from hwgen.aen.rollout import Rollout
 from hwgen.aen.sample import lively_network
 from hwgen.aen.subspaces import blank
+from hwgen.core.jit import run_compiled
+from hwgen.core.simd import WIDTH, load, store
 from hwgen.tasks.carts import carts
 from hwgen.tasks.disturbed import Disturbed
 from hwgen.tasks.episode import Player, run_episode
@@ -130,16 +132,19 @@ def test_the_floating_point_network_is_what_a_wide_one_approaches():
     assert fitness[1].std() > 1
 
 
+def activate_all(tables, top, powers, outputs):
+    for row in range(len(powers)):
+        store(outputs, row, sigmoid_in_registers(tables, top, load(powers, row)))
+
+
 @pytest.mark.parametrize("bits", range(4, 9))
 def test_register_form_of_the_sigmoid_is_exact_for_every_power(bits):
     table = Shape(bits, 1, 1, 0, 1).activation.table(bits)
-    g, size = guesses(table), np.arange(table.reach, dtype=np.int32)
-    guess = (g.starts[size >> g.line_bits] + g.gradients[size >> g.line_bits] * size) >> GUESS_BITS
-    top = len(table.thresholds)
-    assert 0 <= guess.min() <= guess.max() <= top // 2
-    output = guess + (g.thresholds[guess] <= size) + top // 2
-    assert (output == np.searchsorted(table.thresholds, size, "right")).all()
-    assert (top - output == np.searchsorted(table.thresholds, -size, "right"))[1:].all()
+    tables, largest = guesses(table), (256 << 2 * (bits - 1)) + (1 << 2 * (bits - 1)) << bits - 1
+    powers = np.r_[-2 * table.reach : 2 * table.reach, np.linspace(-largest, largest, WIDTH).astype(int)]
+    scaled = (tables.gain * powers).astype(np.int32).reshape(-1, WIDTH)
+    run_compiled(activate_all, tables, len(table.thresholds), scaled, outputs := np.zeros_like(scaled))
+    assert (outputs.ravel() == np.searchsorted(table.thresholds, powers, "right")).all()
 
 
 def python(script, folder, **environment):

@@ -101,9 +101,10 @@ def _move_column(array: Any, source: int, target: int) -> None:
 
 def _move_lane(lanes: Lanes, source: int, target: int) -> None:
     n = lanes.networks
-    for values in (n.slopes, n.identifiers, n.output_proximities, n.taps, n.state):
+    for values in (n.identifiers, n.output_proximities, n.taps, n.state):
         _move_column(values, source, target)
     _move_column(n.weights, source, target)
+    _move_column(n.slopes, source, target)
     _move_column(n.biases, source, target)
     _move_column(lanes.frame, source, target)
     _move_column(lanes.checksum, source, target)
@@ -123,7 +124,8 @@ def _retire(w: Wiring, lanes: Lanes, episodes: Episodes, live: int, now: int) ->
             episodes.rewards[lanes.episode[lane]] = lanes.frame[w.rows.reward, lane] if sound else np.nan
             episodes.steps[lanes.episode[lane]] = now - lanes.began[lane]
             live -= 1
-            _move_lane(lanes, live, lane)
+            if lane < live:
+                _move_lane(lanes, live, lane)
     return live
 
 

@@ -25,24 +25,27 @@ from hwgen.core.simd import (
 )
 
 NARROW_BITS = 8
-GUESS_BITS = 22
+LOW_BITS, LINE_BITS, GUESS_BITS = 5, 10, 5
+"""A power is split above its low bits. Each line spans `2**LINE_BITS` high parts, and a guess has a fraction."""
 
 
 class Guesses(NamedTuple):
-    """An exact sigmoid in tables small enough for AVX-512's registers, where look-ups cost a third as much.
+    """An exact sigmoid in 16-bit tables small enough for AVX-512's registers, where look-ups cost least.
 
     For the power's magnitude, one of 32 lines guesses the output or the code below it, counted from P // 2, and
     one threshold settles which. A negative power mirrors the result.
     """
 
-    line_bits: int
-    """Each line spans `2**line_bits` powers. Zero if this form is not in use."""
+    gain: int
+    """Slopes are multiplied by this, so that powers have the scale of 8 bits. Zero if this form is not in use."""
     starts: Any
     gradients: Any
-    thresholds: Any
+    highs: Any
+    lows: Any
+    """A threshold is `(high << LOW_BITS) + low`, with a low part from 1 to `2**LOW_BITS`."""
 
 
-_NO_GUESSES = Guesses(0, *np.zeros((3, 0), np.int32))
+_NO_GUESSES = Guesses(0, *np.zeros((4, 0), np.int16))
 
 
 class Constants(NamedTuple):
@@ -76,6 +79,8 @@ class Networks(NamedTuple):
     taps: Any
     """By output and gene: 1 if they are connected."""
     state: Any
+    loading: Any
+    """Not by lane: the weights of the element that is being loaded, padded with zeros."""
 
 
 class Scratch(NamedTuple):
@@ -87,13 +92,22 @@ class Scratch(NamedTuple):
     outputs: Any
 
 
-def _activate_narrow(c: Constants, power: Any) -> Any:
-    g = c.guesses
-    if g.line_bits:
-        size = min(max(power, cast(0, np.int32) - power), c.reach - 1)
-        line = size >> g.line_bits
-        guess = (permute(g.starts, line, 32) + permute(g.gradients, line, 32) * size) >> GUESS_BITS
-        return (guess - (permute(g.thresholds, guess, 64) <= size) + (c.top >> 1)) ^ (power >> 31 & c.top)
+def sigmoid_in_registers(g: Guesses, top: int, power: Any) -> Any:
+    """In 16-bit lanes, of which an instruction takes twice as many. A true comparison is -1."""
+    signed_high = cast(min(max(power >> LOW_BITS, -0x8000), 0x7FFF), np.int16)
+    sign = signed_high >> 15
+    # The magnitude of a negative number is its complement and 1 more.
+    high = signed_high ^ sign
+    low = ((cast(power, np.int16) ^ sign) & (1 << LOW_BITS) - 1) - sign
+    line = high >> LINE_BITS
+    rise = cast(cast(permute(g.gradients, line, 32), np.int32) * cast(high, np.int32) >> 16, np.int16)
+    guess = (permute(g.starts, line, 32) + rise) >> GUESS_BITS
+    borrowed = where(permute(g.lows, guess, 64) <= low, high, high - 1)
+    level = guess + (top >> 1)
+    return where(permute(g.highs, guess, 64) <= borrowed, level + 1, level) ^ (sign & top)
+
+
+def _activate_by_table(c: Constants, power: Any) -> Any:
     position = min(max(power >> c.shift, -c.reach), c.reach - 1) + c.reach
     base = gather(c.bases, position >> c.fraction_bits)
     return (base + (position & (1 << c.fraction_bits) - 1)) >> c.fraction_bits
@@ -114,7 +128,11 @@ def express_narrow(c: Constants, n: Networks, s: Scratch, first: int, end: int) 
         total = load(n.biases, element)
         for k in range(words):
             total = add_byte_products(total, load(s.packed, k), load(n.weights, element * words + k))
-        store(s.results, element, _activate_narrow(c, total * load(n.slopes, element)))
+        power = total * load(n.slopes, element)
+        if c.guesses.gain:
+            store(s.results, element, sigmoid_in_registers(c.guesses, c.top, power))
+        else:
+            store(s.results, element, _activate_by_table(c, power))
 
 
 def express_wide(c: Constants, n: Networks, s: Scratch, first: int, end: int) -> None:
@@ -188,15 +206,21 @@ def _connected(c: Constants, population: Population, network: int, listener: int
     return abs(distance) <= population.proximities[network, listener]
 
 
-def place_packed(n: Networks, row: int, k: int, lane: int, weight: Any) -> Any:
-    """Store source k's weight among the rows from `row` on, and return what that adds to the bias."""
-    word = row + (k >> 2), lane
-    n.weights[word] = (n.weights[word] if k & 3 else 0) | (weight & 0xFF) << 8 * (k & 3)
-    return -128 * weight
+def place_packed(n: Networks, row: int, lane: int, weights: Any) -> Any:
+    """Store an element's weights in the rows from `row` on, and return what that adds to its bias."""
+    total = 0
+    for k in range(len(weights) // 4):
+        word = 0
+        for byte in range(4):
+            word |= (weights[4 * k + byte] & 0xFF) << 8 * byte
+            total += weights[4 * k + byte]
+        n.weights[row + k, lane] = word
+    return -128 * total
 
 
-def place_plain(n: Networks, row: int, k: int, lane: int, weight: Any) -> Any:
-    n.weights[row + k, lane] = weight
+def place_plain(n: Networks, row: int, lane: int, weights: Any) -> Any:
+    for k in range(len(n.weights) // len(n.biases)):
+        n.weights[row + k, lane] = weights[k]
     return 0
 
 
@@ -218,12 +242,12 @@ def load_network(c: Constants, n: Networks, lane: int, population: Population, n
     processors = c.genes + c.molecules
     words = n.weights.shape[0] // processors
     for element in range(processors):
+        weights = population.weights[network, element]
+        for k in range(len(weights)):
+            n.loading[k] = weights[k] if _connected(c, population, network, element, k) else 0
         bias = population.offsets[network, element] * c.top
-        for k in range(c.inputs + c.genes):
-            weight = population.weights[network, element, k] * _connected(c, population, network, element, k)
-            bias += place(n, element * words, k, lane, weight)
-        n.biases[element, lane] = bias
-        n.slopes[element, lane] = population.slopes[network, element]
+        n.biases[element, lane] = bias + place(n, element * words, lane, n.loading)
+        n.slopes[element, lane] = population.slopes[network, element] * max(c.guesses.gain, 1)
     for molecule in range(c.molecules):
         n.output_proximities[molecule, lane] = population.output_proximities[network, molecule]
     clear_state(n, lane)
@@ -239,11 +263,12 @@ def allocate(shape: Shape, form: Form, agents: int) -> tuple[Networks, Scratch]:
     networks = Networks(
         weights=aligned_rows(shape.processors * (words if narrow else shape.sources), np.int32 if narrow else value),
         biases=aligned_rows(shape.processors, total),
-        slopes=aligned_rows(shape.processors, value),
+        slopes=aligned_rows(shape.processors, np.int32 if narrow else value),
         identifiers=aligned_rows(shape.genes, value),
         output_proximities=aligned_rows(shape.molecules, value),
         taps=aligned_rows(shape.outputs * shape.genes, value),
         state=aligned_rows(agents * shape.genes, value),
+        loading=np.zeros(4 * words, value),
     )
     scratch = Scratch(
         sources=aligned_rows(4 * words, value),
@@ -266,12 +291,15 @@ def constants(shape: Shape, floating: bool) -> Constants:
 
 
 def guesses(table: Table) -> Guesses:
-    thresholds, length = np.array(table.thresholds[len(table.thresholds) // 2 :]), table.reach // 32
+    top = len(table.thresholds)
+    gain = (128 // (top + 1)) ** 3
+    thresholds = gain * np.array(table.thresholds[top // 2 :])
     # The curve that the outputs round passes k + 1/2 at threshold k. Lines are fitted to that curve.
-    knees = np.concatenate([[0], thresholds[1:] - 0.5, [table.reach]])
+    knees = np.concatenate([[0], thresholds[1:] - gain / 2, [1 << 15 + LOW_BITS]]) / (1 << LOW_BITS)
     levels = np.concatenate([np.arange(len(thresholds)) + 0.5, [len(thresholds) - 0.25]])
-    along, firsts = np.linspace(0, length - 1, 33), length * np.arange(32)
-    fit = np.polyfit(along, np.interp(along[:, None] + firsts, knees, levels), 1)
-    gradients, starts = np.rint(fit * (1 << GUESS_BITS)).astype(np.int64)
-    columns = starts - gradients * firsts, gradients, np.pad(thresholds, (0, 64 - len(thresholds)))
-    return Guesses(length.bit_length() - 1, *(column.astype(np.int32) for column in columns))
+    along, firsts = np.linspace(0, 1 << LINE_BITS, 33), np.arange(32) << LINE_BITS
+    slopes, heights = np.polyfit(along, np.interp(along[:, None] + firsts, knees, levels), 1) * (1 << GUESS_BITS)
+    gradients = np.rint(slopes * (1 << 16))
+    starts = np.rint(heights - gradients * firsts / (1 << 16))
+    highs, lows = np.divmod(np.pad(thresholds, (0, 64 - len(thresholds))) - 1, 1 << LOW_BITS)
+    return Guesses(gain, *(column.astype(np.int16) for column in (starts, gradients, highs, lows + 1)))

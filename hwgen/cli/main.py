@@ -1,5 +1,6 @@
 """The entry point: every verb, and the one place where errors become exit statuses."""
 
+import gc
 import json
 import os
 import signal
@@ -97,4 +98,6 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # Or else Python would spend a few tenths of a second on Numba's tables as it ends.
+    sys.exit(status)

@@ -43,3 +43,19 @@ def words(_: Any, address: Any, count: Any, stride: Any) -> Any:
         return view._getvalue()
 
     return result(types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
+def span(_: Any, array: Any, first: Any, count: Any) -> Any:
+    """`array[first : first + count]` of a contiguous array that is known to hold it, without a slice's checks."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole, view = (
+            context.make_array(array)(context, builder, arguments[0]),
+            context.make_array(array)(context, builder),
+        )
+        data, size = builder.gep(whole.data, [arguments[1]], inbounds=True), _WORD(array.dtype.bitwidth // 8)
+        context.populate_array(view, data=data, shape=[arguments[2]], strides=[size], itemsize=size, meminfo=None)
+        return view._getvalue()
+
+    return array(array, types.intp, types.intp), emit

@@ -30,6 +30,12 @@ def scramble(counter: Any) -> Any:
     return np.int64(z ^ z >> np.uint64(31))
 
 
+def stirred(digest: int, word: int) -> int:
+    """A 64-bit hash, after one more word."""
+    mixed = (digest ^ word) * 0x2545F4914F6CDD1D + 1
+    return mixed ^ mixed >> 29 & (1 << 35) - 1
+
+
 def below(rng: Any, end: int) -> int:
     """A random whole number from 0 up to `end`, which is below 2**31. `rng[0]` is the generator's state."""
     rng[0] += 1

@@ -20,6 +20,10 @@ from numba import njit, typeof
 from numba.core.types.function_type import CompileResultWAP
 from numba.extending import overload
 
+from hwgen.core.collector import collector_paused
+from hwgen.core.helper_compiler import HelperCompiler
+from hwgen.core.references import by_reference
+
 _LIBRARIES = ("numba", "numpy", "math", "cmath", "operator", "random")
 _known: set[Callable[..., Any]] = set()
 _spliced: WeakSet[Callable[..., Any]] = WeakSet()
@@ -30,6 +34,7 @@ _entries: dict[Callable[..., Any], Callable[..., Any]] = {}
 _compiling = threading.Lock()
 
 
+@collector_paused()
 def compile_cached(function: Callable[..., Any], signature: Any, **options: Any) -> Callable[..., Any]:
     """Compile a function, inlining the plain Python helpers that it calls. `options` are Numba's."""
     digest, seen = hashlib.sha256(f"{signature}{options}".encode()), {function}
@@ -55,6 +60,7 @@ def compile_cached(function: Callable[..., Any], signature: Any, **options: Any)
                 "forceinline": helper not in _outlined,
                 "boundscheck": helper in _checked,
                 "error_model": "numpy",
+                "pipeline_class": HelperCompiler,
             }
             overload(known(helper), settings | options, strict=False, inline=inline)(_implementation(helper))
         # Numba names both its cache files and its machine-code symbols after the function. Two closures of
@@ -83,7 +89,7 @@ def run_compiled(function: Callable[..., Any], *arguments: Any) -> Any:
     """Of a function that allocates nothing. The arguments' types must be the same at every call."""
 
     def entry(given: Any) -> Any:
-        return function(*given)
+        return function(*by_reference(given))
 
     with _compiling:
         if function not in _entries:

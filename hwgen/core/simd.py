@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 WIDTH = 64
 _WORDS = ir.VectorType(ir.IntType(32), 16)
+_HALVES = ir.VectorType(ir.IntType(16), 32)
 
 
 def has_avx512() -> bool:
@@ -54,7 +55,9 @@ def _shuffle(builder: Any, vector: Any, lanes: list[int], second: Any = None) ->
 
 
 def _split(builder: Any, vector: Any) -> list[Any]:
-    return [_shuffle(builder, vector, list(range(lane, lane + 16))) for lane in range(0, WIDTH, 16)]
+    """Into registers of 512 bits."""
+    count = 512 // vector.type.element.width
+    return [_shuffle(builder, vector, list(range(lane, lane + count))) for lane in range(0, WIDTH, count)]
 
 
 def _join(builder: Any, parts: list[Any]) -> Any:
@@ -167,25 +170,17 @@ def gather(_: Any, table: Any, indices: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def permute(_: Any, table: Any, indices: Any, size: Any) -> Any:
-    """`gather` from an int32 table of constant `size` 32, 64 or 128. With AVX-512 it stays in registers."""
+    """`gather` from an int16 table of constant `size` 32 or 64. With AVX-512 it stays in registers."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(table)(context, builder, arguments[0]).data
-        rows = builder.bitcast(data, _WORDS.as_pointer())
-        kind = ir.FunctionType(_WORDS, [_WORDS] * 3)
-        pick = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpermi2var.d.512")
-
-        def look(index: Any, first: int, count: int) -> Any:
-            if count == 32:
-                low, high = (
-                    builder.load(builder.gep(rows, [ir.IntType(32)(first // 16 + k)]), align=1) for k in (0, 1)
-                )
-                return builder.call(pick, [low, index, high])
-            half = count // 2
-            upper = builder.icmp_signed(">=", index, ir.Constant(_WORDS, first + half))
-            return builder.select(upper, look(index, first + half, half), look(index, first, half))
-
-        return _join(builder, [look(part, 0, size.literal_value) for part in _split(builder, arguments[1])])
+        rows = builder.bitcast(data, _HALVES.as_pointer())
+        parts = [builder.load(builder.gep(rows, [ir.IntType(32)(k)]), align=1) for k in range(size.literal_value // 32)]
+        name = "llvm.x86.avx512.permvar.hi.512" if len(parts) == 1 else "llvm.x86.avx512.vpermi2var.hi.512"
+        kind = ir.FunctionType(_HALVES, [_HALVES] * (len(parts) + 1))
+        pick = cgutils.get_or_insert_function(builder.module, kind, name)
+        picked = [builder.call(pick, [parts[0], index, *parts[1:]]) for index in _split(builder, arguments[1])]
+        return _join(builder, picked)
 
     return indices(table, indices, size), emit if has_avx512() else _gather
 

@@ -1,15 +1,13 @@
 """From Amaranth to one self-contained Verilog-2005 file."""
 
-import gc
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
+from hwgen.core.collector import collector_paused
 from hwgen.core.design import Architecture, Design
 from hwgen.core.errors import InputError
 from hwgen.core.names import KEEP_LUTS, check_name
@@ -26,21 +24,9 @@ WAIVERS = {
 }
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large netlist is millions of live objects, and scanning them again and again would double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def convert(component: wiring.Component, name: str, progress: Progress = SILENT) -> str:
     """The same text on every run. Submodules are named `name__...`, so that exports never clash."""
-    with _collector_paused():
+    with collector_paused():
         text = rtlil.convert(component, name=name, emit_src=False)
     text = re.sub(rf"(?m)^ *(module|cell) \\{name}\.\S+", lambda match: match[0].replace(".", "__"), text)
     body = re.sub(r"(?m)^ *\(\* (?!ram_style|no_rw_check|keep_hierarchy).*\*\)\n", "", from_rtlil(text, progress))

@@ -9,6 +9,7 @@ import numpy as np
 
 from hwgen.core import jit
 from hwgen.core.bits import below
+from hwgen.core.simd import WIDTH
 
 
 class Pool(NamedTuple):
@@ -26,36 +27,54 @@ class Pool(NamedTuple):
     values: Any
     places: Any
     newest: Any
+    padded: Any
+    """The objectives again. Like `dominates`, `beaten` and `places`, its rows are whole vectors long."""
 
 
 def make_pool(objectives: int, size: int) -> Pool:
-    def integers() -> Any:
-        return np.zeros(size, np.int32)
-
-    values, crowding = np.zeros((2, size), np.float32)
-    scores, dominates = np.zeros((objectives, size), np.float32), np.zeros((size, size), np.uint8)
-    order, spare = np.arange(size, dtype=np.int32), (integers(), integers(), values, integers(), integers())
-    return Pool(scores, integers(), crowding, order, dominates, *spare)
+    padded = -(-size // WIDTH) * WIDTH
+    return Pool(
+        objectives=np.zeros((objectives, size), np.float32),
+        ranks=np.zeros(size, np.int32),
+        crowding=np.zeros(size, np.float32),
+        order=np.arange(size, dtype=np.int32),
+        dominates=np.zeros((size, padded), np.uint8),
+        beaten=np.zeros(padded, np.int32),
+        members=np.zeros(size, np.int32),
+        values=np.zeros(size, np.float32),
+        places=np.zeros(padded, np.int32),
+        newest=np.zeros(size, np.int32),
+        padded=np.zeros((objectives, padded), np.float32),
+    )
 
 
 def _compare(pool: Pool) -> None:
-    size = len(pool.ranks)
+    """Who dominates whom, and by how many each is dominated. A twin of a newer candidate counts as beaten by all."""
+    size, places, beaten = len(pool.ranks), pool.places, pool.beaten
     for k in range(size):
-        pool.beaten[k], pool.places[pool.order[k]] = 0, k
+        beaten[k] = 0
+        places[pool.order[k]] = k
+    for number in range(len(pool.objectives)):
+        for k in range(size):
+            pool.padded[number, k] = pool.objectives[number, k]
     for i in range(size):
-        row, place = pool.dominates[i], pool.places[i]
+        row, place = pool.dominates[i], places[i]
         row[:] = 0
-        for objective in pool.objectives:
+        for number in range(len(pool.padded)):
+            objective = pool.padded[number]  # Iterating over the rows would hide that each is contiguous.
             own = objective[i]
-            for j in range(size):
+            for j in range(len(row)):
                 row[j] |= np.uint8(own < objective[j]) | np.uint8(own > objective[j]) << np.uint8(1)
-        twin = np.uint8(0)
-        for j in range(size):
-            twin |= np.uint8(row[j] == 0) & np.uint8(pool.places[j] > place)
-        pool.beaten[i] += size * twin
-        for j in range(size):
-            row[j] = np.uint8(row[j] == 1) & ~twin
-            pool.beaten[j] += row[j]
+        latest = np.int32(0)
+        for j in range(len(row)):
+            latest = max(latest, places[j] if row[j] == 0 else np.int32(0))
+        if latest > place:
+            beaten[i] += size
+            row[:] = 0
+            continue
+        for j in range(len(row)):
+            row[j] = row[j] == 1
+            beaten[j] += row[j]
 
 
 def _sort(pool: Pool, count: int) -> None:
@@ -63,17 +82,16 @@ def _sort(pool: Pool, count: int) -> None:
     values = pool.values
     for i in range(count):
         own, place = values[i], np.int32(0)
-        for j in range(i):
-            place += np.int32(values[j] <= own)
-        for j in range(i, count):
-            place += np.int32(values[j] < own)
+        for j in range(count):
+            place = np.int32(place + ((values[j] < own) | (values[j] == own) & (np.int32(j) < np.int32(i))))
         pool.places[place] = pool.members[i]
 
 
 def _crowd(pool: Pool, count: int) -> None:
     for k in range(count):
         pool.crowding[pool.members[k]] = 0
-    for objective in pool.objectives:
+    for number in range(len(pool.objectives)):
+        objective = pool.objectives[number]
         for k in range(count):
             pool.values[k] = objective[pool.members[k]]
         _sort(pool, count)

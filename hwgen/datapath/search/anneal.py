@@ -28,6 +28,8 @@ class Chain(NamedTuple):
     genomes: Any
     """The current one, a candidate, and the best."""
     rng: Any
+    stop: Any
+    """Another thread sets `stop[0]` when the result is no longer needed."""
 
 
 def _loss(s: Spec, c: Chain, b: Bench) -> tuple[float, int, int]:
@@ -76,6 +78,8 @@ def anneal(s: Spec, c: Chain, d: Decoded, train: Bench, check: Bench, evaluation
     given, floor = train.lanes[0], 0.25 * c.tolerance**2 if c.tolerance else 2.0 if s.bitwise else 0.002
     decode_order(s, current, d)
     for count in range(1, evaluations + 1):
+        if c.stop[0]:
+            break
         copy_span(current, 0, candidate, 0, extent * row_size(s))
         rows = length
         if energy < np.inf:

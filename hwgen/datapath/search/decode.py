@@ -4,16 +4,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hwgen.core.bits import lowest_bit, popcount
+from hwgen.core.addresses import span
+from hwgen.core.bits import lowest_bit, popcount, stirred
 from hwgen.datapath.machine import Control
 from hwgen.datapath.search.genome import (
     CONDITION,
     CONSTANT,
     CONTROL,
+    HEADER,
     MASK,
     OP,
     OPERANDS,
     PURE,
+    SLOT,
+    TARGET,
     TARGETS,
     Spec,
     order_at,
@@ -23,8 +27,9 @@ from hwgen.datapath.search.genome import (
     widths_at,
 )
 
-MODULE, LIVE, USE = 8, 9, 10
-"""A use is a slot with its operands resolved, then its module and whether it is live."""
+MODULE, LIVE, READS, CHAINS, NEEDED, USE = range(8, 14)
+"""A use is a slot with its operands resolved. Then come its module, whether it is live, masks of the registers and of
+the results that it reads, and whether it is live even if nothing reads its results."""
 JUMP, LOOP = int(Control.JUMP), int(Control.LOOP)
 _ROWS_LUTS, _BASE_LUTS, _MUX_LUTS, _TIMER_LUTS = 1.5, 12.0, 0.75, 25.0
 
@@ -62,63 +67,111 @@ def decode_order(s: Spec, genome: Any, d: Decoded) -> None:
         d.order[place], free = module, free ^ 1 << place
 
 
+def _decode_use(s: Spec, slot: Any, use: Any, module: int, earlier: int) -> None:
+    """An operand whose module is masked out, or comes too late, falls back to a register.
+
+    `earlier` is a mask of the results that this row has so far.
+    """
+    op, registers = slot[OP], s.registers
+    reads = chains = 0
+    for place in range(OPERANDS, OPERANDS + s.arities[module, op]):
+        source = slot[place]
+        result = source - registers - 1
+        if result >= 0 and not earlier >> result & 1:
+            source = result % registers
+        use[place] = source
+        reads |= 1 << source if source < registers else 0
+        chains |= 1 << result if source > registers else 0
+    use[OP], use[CONSTANT], use[MODULE] = op, slot[CONSTANT], module
+    use[READS], use[CHAINS] = reads, chains
+    use[NEEDED] = s.effects[module] != PURE or (not s.lean and s.delays[module, op] < 0)
+    use[TARGETS] = slot[TARGETS] if s.results[module] > 0 else -1
+    use[TARGETS + 1] = slot[TARGETS + 1] if s.results[module] > 1 else -1
+
+
 def decode(s: Spec, genome: Any, d: Decoded) -> None:
-    """An operand whose module is masked out, or comes too late, falls back to a register."""
+    """The uses of the rows that can be reached, each row's in the order of its modules."""
     count = puts = row = parting = 0
-    usage, registers = genome[usage_at(s)] | 1 << s.output_module, s.registers
+    usage = genome[usage_at(s)] | 1 << s.output_module
     while row < s.rows and (puts < s.outputs or parting):
-        d.starts[row], mask, placed, earlier = count, genome[row * row_size(s) + MASK] & usage, 0, 0
-        parting |= genome[row * row_size(s) + CONTROL] != 0
+        header = span(genome, row * row_size(s), HEADER)
+        d.starts[row] = count
+        parting |= header[CONTROL] != 0
+        mask = header[MASK] & usage
+        placed = earlier = 0
         while mask:
-            placed, mask = placed | 1 << d.places[lowest_bit(mask)], mask & mask - 1
+            placed |= 1 << d.places[lowest_bit(mask)]
+            mask &= mask - 1
         while placed:
-            module, placed = d.order[lowest_bit(placed)], placed & placed - 1
-            slot = slot_at(s, row, module)
-            d.uses[count, OP] = op = genome[slot + OP]
-            for k in range(OPERANDS, OPERANDS + s.arities[module, op]):
-                source = genome[slot + k]
-                chained = max(source - registers - 1, 0)
-                there = (source <= registers) | (earlier >> chained & 1)
-                d.uses[count, k] = source if there else chained % registers
-            d.uses[count, CONSTANT], d.uses[count, MODULE] = genome[slot + CONSTANT], module
-            for k in range(2):
-                d.uses[count, TARGETS + k] = genome[slot + TARGETS + k] if k < s.results[module] else -1
+            module = d.order[lowest_bit(placed)] & 63  # Now LLVM knows that it is no negative index.
+            placed &= placed - 1
+            use = d.uses[count]
+            _decode_use(s, span(genome, slot_at(s, row, module), SLOT), use, module, earlier)
             earlier |= (1 << s.results[module]) - 1 << 2 * module
-            parting |= s.delays[module, op] < 0
-            count, puts = count + 1, puts + (module == s.output_module)
+            parting |= s.delays[module, use[OP]] < 0
+            puts += module == s.output_module
+            count += 1
         row += 1
     d.starts[row], d.facts[0], d.facts[1] = count, row, parting
 
 
 def mark_live(s: Spec, genome: Any, d: Decoded) -> None:
-    """Backward from the outputs. Where lanes can part, a write hides no earlier one, so this repeats."""
+    """Backward from the outputs. Where lanes can part, a write hides no earlier one, so this repeats.
+
+    Whether a use is live cannot be predicted, so its loop is kept free of branches.
+    """
     needed, before, parting, built = 0, -1, d.facts[1], 0
     for register in range(s.registers):
         built |= (genome[widths_at(s) + register] != 0) << register
+    drops_writes = s.lean and not parting
     while needed != before:
         before = needed
         for row in range(d.facts[0] - 1, -1, -1):
             chained, unwritten = 0, needed & built
-            read = (genome[row * row_size(s) + CONTROL] > JUMP) << genome[row * row_size(s) + CONDITION]
+            header = span(genome, row * row_size(s), HEADER)
+            read = (header[CONTROL] > JUMP) << header[CONDITION]
             for k in range(d.starts[row + 1] - 1, d.starts[row] - 1, -1):
-                module, op = d.uses[k, MODULE], d.uses[k, OP]
-                live = (
-                    (s.effects[module] != PURE)
-                    | (chained >> 2 * module & 3 != 0)
-                    | (s.delays[module, op] < 0) & (not s.lean)
-                )
-                for j in range(TARGETS + 1, TARGETS - 1, -1):
-                    written = (d.uses[k, j] >= 0) << max(d.uses[k, j], 0) & unwritten
-                    live, unwritten = live | (written != 0), unwritten ^ written * (not parting)
-                    if not written and not parting:
-                        d.uses[k, j] = -1 if s.lean else d.uses[k, j]
-                d.uses[k, LIVE] = live
-                for j in range(OPERANDS, OPERANDS + s.arities[module, op] * live):
-                    source = d.uses[k, j]
-                    read |= (source < s.registers) << min(source, s.registers)
-                    chained |= (source > s.registers) << max(source - s.registers - 1, 0)
+                use = d.uses[k]
+                live = (use[NEEDED] | chained >> 2 * use[MODULE] & 3) != 0
+                for place in range(TARGETS + 1, TARGETS - 1, -1):
+                    # A target of -1 gives bit 63, which is never needed.
+                    written = 1 << (use[place] & 63) & unwritten
+                    live |= written != 0
+                    unwritten ^= written * (not parting)
+                    use[place] |= -(drops_writes & (written == 0))
+                use[LIVE] = live
+                read |= use[READS] * live
+                chained |= use[CHAINS] * live
             needed = unwritten | read
         before = before if parting else needed
+
+
+def fingerprint(s: Spec, genome: Any, d: Decoded) -> int:
+    """A hash, never 0, of all that a lean genome's score depends on: its live uses, its branches and its registers."""
+    digest = d.facts[1]
+    for register in range(s.registers):
+        digest = stirred(digest, genome[widths_at(s) + register])
+    for row in range(d.facts[0]):
+        if d.facts[1]:
+            header = row * row_size(s)
+            digest = stirred(digest, genome[header + CONTROL] | genome[header + CONDITION] << 8)
+            digest = stirred(digest, genome[header + TARGET])
+        opens_row = 1
+        for k in range(d.starts[row], d.starts[row + 1]):
+            use = d.uses[k]
+            if not use[LIVE]:
+                continue
+            # Each of these fields fits a byte.
+            fields, constant = use[MODULE] << 1 | opens_row, 0
+            for place in (OP, TARGETS, TARGETS + 1):
+                fields = fields << 8 | use[place] & 0xFF
+            for place in range(OPERANDS, OPERANDS + s.arities[use[MODULE], use[OP]]):
+                fields = fields << 8 | use[place]
+                if use[place] == s.registers:
+                    constant = use[CONSTANT]
+            digest = stirred(stirred(digest, fields), constant << 3 | s.arities[use[MODULE], use[OP]])
+            opens_row = 0
+    return int(digest | 1)
 
 
 def _has_constant(s: Spec, use: Any) -> int:

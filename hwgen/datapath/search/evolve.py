@@ -6,16 +6,19 @@ import numpy as np
 
 from hwgen.core import jit
 from hwgen.core.bits import below, uniform
-from hwgen.datapath.search.decode import Decoded, costs, decode_order
+from hwgen.datapath.search.decode import Decoded, costs, decode_order, fingerprint
 from hwgen.datapath.search.edits import edit, length_of, merge
 from hwgen.datapath.search.errors import measure
 from hwgen.datapath.search.execute import Bench, execute, prepare
-from hwgen.datapath.search.genome import Spec, copy_span
+from hwgen.datapath.search.genome import Spec, are_equal, copy_span
 from hwgen.datapath.search.variation import cross, mutate, mutate_hardware, random_genome
 from hwgen.search.nsga import Pool, select, tournament
 
 OBJECTIVES = "error", "time", "area", "power"
 _UNFIT = 1e20
+_REMEMBERED = 1 << 15
+Scores = tuple[int, float, float, int, float, float, bool]
+"""The largest and the mean error, the functionality fitness, cycles, area, power, and whether time ran out."""
 
 
 class Run(NamedTuple):
@@ -31,21 +34,43 @@ class Run(NamedTuple):
     progress: Any
     """The evaluations so far; those at the first solution, or 0; and the best fitness that was checked."""
     rng: Any
+    remembered: Any
+    scores: Any
+    """The fingerprints of recent lean genomes, and the score of each."""
 
 
 @jit.outlined
-def score(s: Spec, genome: Any, d: Decoded, b: Bench) -> tuple[int, float, float, int, float, float, bool]:
-    """The largest and the mean error, the functionality fitness, cycles, area, power, and whether time ran out."""
-    decode_order(s, genome, d)
-    prepare(s, genome, d)
+def _score_decoded(s: Spec, genome: Any, d: Decoded, b: Bench) -> Scores:
     cycles, late = execute(s, genome, d, b)
     worst, mean, fitness = measure(s, b)
     area, power = costs(s, genome, d)
     return worst, mean, fitness, cycles, area, power, late
 
 
+def score(s: Spec, genome: Any, d: Decoded, b: Bench) -> Scores:
+    decode_order(s, genome, d)
+    prepare(s, genome, d)
+    return _score_decoded(s, genome, d, b)
+
+
+def score_once(s: Spec, r: Run, genome: Any, d: Decoded, b: Bench) -> Scores:
+    """Most children of a lean population are machines that it has met before, which need not be run again."""
+    if not s.lean:
+        return score(s, genome, d, b)
+    decode_order(s, genome, d)
+    prepare(s, genome, d)
+    digest = fingerprint(s, genome, d)
+    place = digest >> 8 & _REMEMBERED - 1
+    known = r.scores[place]
+    if r.remembered[place] != digest:
+        r.remembered[place] = digest
+        known[0], known[1], known[2], known[3], known[4], known[5], known[6] = _score_decoded(s, genome, d, b)
+    return int(known[0]), known[1], known[2], int(known[3]), known[4], known[5], known[6] != 0
+
+
+@jit.outlined
 def _assess(s: Spec, r: Run, pool: Pool, d: Decoded, train: Bench, check: Bench, k: int) -> None:
-    worst, mean, fitness, cycles, area, power, late = score(s, r.genomes[k], d, train)
+    worst, mean, fitness, cycles, area, power, late = score_once(s, r, r.genomes[k], d, train)
     # Every design that meets the tolerance must beat every one that does not. In the paper's search those that do not
     # are compared by error alone, as NSGA-II treats a constraint: else a constant output, at no cost, takes over.
     unfit = not s.lean and (worst > r.tolerance or late)
@@ -98,12 +123,13 @@ def generations(s: Spec, r: Run, pool: Pool, d: Decoded, train: Bench, check: Be
                 _refine(s, r.rng, child, d)
             elif mutates:
                 mutate(s, r.rng, child)
-            if crosses or mutates:
+            changed = not are_equal(child, r.genomes[parent]) if s.lean else crosses or mutates
+            if changed:
                 _assess(s, r, pool, d, train, check, pool.order[k])
             else:
                 r.progress[0] += 1
-                for objective in pool.objectives:
-                    objective[pool.order[k]] = objective[parent]
+                for number in range(len(pool.objectives)):
+                    pool.objectives[number, pool.order[k]] = pool.objectives[number, parent]
         select(pool, size)
 
 
@@ -111,4 +137,5 @@ def make_run(
     genomes: Any, objectives: tuple[str, ...], rates: tuple[float, float], tolerance: int, stops: bool, seed: int
 ) -> Run:
     chosen = np.array([OBJECTIVES.index(name) for name in objectives])
-    return Run(genomes, chosen, *rates, tolerance, stops, np.array([0.0, 0.0, -1.0]), np.array([seed]))
+    memory = np.zeros(_REMEMBERED, np.int64), np.zeros((_REMEMBERED, 8))
+    return Run(genomes, chosen, *rates, tolerance, stops, np.array([0.0, 0.0, -1.0]), np.array([seed]), *memory)

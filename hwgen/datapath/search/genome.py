@@ -7,6 +7,10 @@ sequence. Any values in range make a valid machine, so crossover and mutation ne
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from hwgen.core.addresses import span
+
 CONTROL, TARGET, CONDITION, MASK, HEADER = range(5)
 OP, OPERANDS, CONSTANT, TARGETS, SLOT = 0, 1, 5, 6, 8
 """An operand is a register's number, the number of registers for the constant, or beyond that two for each module."""
@@ -86,6 +90,13 @@ def genome_size(s: Spec) -> int:
 
 def copy_span(source: Any, first: int, target: Any, place: int, count: int) -> None:
     """Between two arrays, or downward in one."""
-    given, taken = source[first : first + count], target[place : place + count]
+    given, taken = span(source, first, count), span(target, place, count)
     for k in range(count):
         taken[k] = given[k]
+
+
+def are_equal(genome: Any, other: Any) -> bool:
+    differences = np.int32(0)
+    for k in range(len(genome)):
+        differences = np.int32(differences | genome[k] ^ other[k])
+    return bool(differences == 0)

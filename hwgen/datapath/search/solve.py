@@ -1,7 +1,8 @@
 """The default search's first half: restarts of the annealer, for one output after another."""
 
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ _NUMERIC, _BITWISE, _BRANCHING = (
 )
 """The temperature and the price of a row, for restarts in turn."""
 _LEARNT_CASES = 16
+_QUEUED = 8
+"""Restarts for each thread, so that none waits while another runs a long one."""
 
 
 class Attempt(NamedTuple):
@@ -70,12 +73,13 @@ class Solver:
             write(s.output_module, (k % s.registers,), -1)
         self._tail = len(columns) + self._offset
 
-    def attempt(self, number: int, most: int) -> Attempt:
+    def attempt(self, number: int, most: int, stop: Any = None) -> Attempt:
         problem, space, learns = self._problem, self.space, self._problem.test is None and not self._problem.bitwise
         rng = random_stream(self._seed, Stream.RESTART, self._part, number).integers(1 << 62, size=1)
         climates = _BITWISE if problem.bitwise else _BRANCHING if problem.limits.branches else _NUMERIC
         genomes, climate = np.tile(self._start, (3, 1)), climates[number % len(climates)]
-        chain = Chain(self._head, self._tail, self._offset, problem.tolerance, *climate, learns, genomes, rng)
+        stop = np.zeros(1, np.bool_) if stop is None else stop
+        chain = Chain(self._head, self._tail, self._offset, problem.tolerance, *climate, learns, genomes, rng, stop)
         benches = space.bench(problem.train, _LEARNT_CASES * learns), space.bench(problem.check)
         arguments = space.spec, chain, make_decoded(space.spec), *benches, min(RESTART * _luby(number), most)
         evaluations, loss = run_compiled(anneal, *arguments)
@@ -85,19 +89,26 @@ class Solver:
         self, best: Attempt | None, number: int, budget: int, jobs: int, keep: Callable[[Attempt, int], None]
     ) -> Attempt:
         """From restart `number` on. `evaluations` adds up, and leaves out what other threads did past a solution."""
+        if best is not None and (best.loss < 0 or best.evaluations >= budget):
+            return best
         self.attempt(0, 1)  # Compiles.
+        spent = planned = best.evaluations if best else 0
+        running, stop = deque[Future[Attempt]](), np.zeros(1, np.bool_)
         with ThreadPoolExecutor(jobs) as threads:
-            while best is None or (best.loss >= 0 and best.evaluations < budget):
-                spent = best.evaluations if best else 0
-                lengths = np.diff(
-                    np.minimum(np.cumsum([0] + [RESTART * _luby(number + k) for k in range(2 * jobs)]), budget - spent)
-                )
-                for new in threads.map(self.attempt, range(number, number + 2 * jobs), lengths[lengths > 0].tolist()):
-                    number, spent = number + 1, spent + new.evaluations
+            try:
+                while best is None or (best.loss >= 0 and spent < budget):
+                    while len(running) < _QUEUED * jobs and planned < budget:
+                        length = min(RESTART * _luby(number + len(running)), budget - planned)
+                        running.append(threads.submit(self.attempt, number + len(running), length, stop))
+                        planned += length
+                    new = running.popleft().result()
+                    number += 1
+                    spent += new.evaluations
                     best = (new if best is None or new.loss < best.loss else best)._replace(evaluations=spent)
                     keep(best, number)
-                    if best.loss < 0:
-                        break
+            finally:
+                stop[0] = True
+                threads.shutdown(cancel_futures=True)
         return best
 
 
