@@ -4,6 +4,27 @@ import pytest
 
 from hwgen.flow import cache
 
+SHARES = 4
+
+
+def pytest_addoption(parser):
+    parser.addoption("--turn", type=int, help=f"also run one in {SHARES} of the slow cases, chosen by this number")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if (turn := config.getoption("turn")) is not None:
+        terminalreporter.write_line(f"The slow cases of --turn {turn % SHARES} were included.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Any `SHARES` turns in a row run every slow case."""
+    turn = config.getoption("turn")
+    slow = sorted((item for item in items if item.get_closest_marker("slow")), key=lambda item: item.nodeid)
+    for place, item in enumerate(slow):
+        if turn is None or place % SHARES != turn % SHARES:
+            item.add_marker("resting")
+
 
 @pytest.fixture
 def sabotage(monkeypatch):

@@ -18,15 +18,11 @@ ICE40_PREAMBLE = b"\x7e\xaa\x99\x7e"
 ECP5_PREAMBLE = b"\xff\xff\xbd\xb3"
 
 
-@pytest.mark.parametrize(
-    ("options", "least"), [(["--evaluations", 100_000], 0.2), pytest.param([], 0.95, marks=pytest.mark.slow)]
-)
-def test_demo_does_the_whole_job(cli, options, least):
-    status, result = cli("demo", *options)
-    assert status == 0 and result["holdout_fitness"] >= least
-    assert result["closed_loop_steps"] > 20 and result["simulator"] == "verilator"
-    assert result["port"] == "virtual" and result["board_steps"] > 20
-    assert options or (result["closed_loop_steps"] == result["board_steps"] == 4000 and result["board_fitness"] > 0.75)
+def test_demo_does_the_whole_job(cli):
+    status, result = cli("demo")
+    assert status == 0 and result["holdout_fitness"] >= 0.95
+    assert result["simulator"] == "verilator" and result["port"] == "virtual"
+    assert result["closed_loop_steps"] == result["board_steps"] == 4000 and result["board_fitness"] > 0.75
     assert ECP5_PREAMBLE in Path(result["bitstream"]).read_bytes()[:200]
     assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
     status, built = cli("build", result["design"], "--board", "ulx3s-85f")

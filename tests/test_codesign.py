@@ -18,6 +18,7 @@ from hwgen.datapath import model
 from hwgen.datapath.built_in import PROBLEMS
 from hwgen.datapath.search import genome as g
 from hwgen.datapath.search.decode import decode_order
+from hwgen.datapath.search.evolve import make_run, score_once
 from hwgen.datapath.search.space import Space
 from hwgen.datapath.search.variation import cross, mutate, random_genome
 from hwgen.search import checkpoint
@@ -119,6 +120,18 @@ def test_sorting_is_pymoos(objectives, size, seed, ties):
             assert pool.crowding[front] == pytest.approx(objectives * calc_crowding_distance(scores[front]), rel=1e-4)
     keys = [(pool.ranks[k], -pool.crowding[k]) for k in pool.order]
     assert keys == sorted(keys) and sorted(pool.order) == list(range(size))
+
+
+def test_remembered_scores_are_those_of_running_again():
+    for name, limits in [("sigmoid-mul", {}), ("maximum", {"modules": EVERY, "without": (), "time_limit": 90})]:
+        space, rng = space_of(name, lean=True, **limits), np.array([1])
+        bench, run = space.bench(space.problem.train), make_run(space.blank()[None], ("error",), (0, 1), 0, False, 0)
+        for genome in random_genomes(space, 20):
+            for _ in range(100):
+                run_compiled(mutate, space.spec, rng, genome)
+                remembered = run_compiled(score_once, space.spec, run, genome, space.decoded, bench)
+                assert remembered == space.score(genome, bench)
+        assert 200 < np.count_nonzero(run.remembered) < 1600
 
 
 @pytest.mark.slow

@@ -163,7 +163,7 @@ def test_a_negative_class_is_written_as_a_number(cli):
 def test_run_and_the_policy_tell_of_flags_and_of_inputs_out_of_range(cli):
     Path("f.py").write_text("def f(x):\n    while x < 0.5:\n        x = 2 * x\n    return x\n")
     write("train.csv", ["x"], np.random.default_rng(0).uniform(0.1, 0.9, (300, 1)).tolist())
-    cli("quantize", "f.py:f", "--inputs", "train.csv", "--format", "x=s5.10")
+    cli("quantize", "f.py:f", "--inputs", "train.csv", "--format", "x=s5.10", "--max-error", "5%", "--hit-rate", 0)
     write("rows.csv", ["x"], [[0.5], [25], [0], [0.2], [0]])
     ran = cli("run", "build/f.json", "rows.csv")[1]
     assert (ran["flagged"], ran["flags"], ran["out_of_range"]) == (3, {"overflow": 1, "timeout": 2}, 3)

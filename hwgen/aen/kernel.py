@@ -21,7 +21,7 @@ from hwgen.aen.kernel_network import (
 )
 from hwgen.aen.population import Population
 from hwgen.core import jit
-from hwgen.core.simd import WIDTH, cast, floor, load, store, where
+from hwgen.core.simd import WIDTH, cast, floor, floor_to_int32, load, store, where
 from hwgen.tasks.compiled import ADVANCE
 from hwgen.tasks.task import RESTART, Floats, Rows
 
@@ -72,8 +72,15 @@ def _sense(c: Constants, w: Wiring, lanes: Lanes, agent: int) -> None:
     checksum = load(lanes.checksum, 0)
     for k in range(c.inputs):
         value = load(lanes.frame, w.rows.observation + agent * c.inputs + k)
-        code = min(max((value - w.input_offsets[k]) * w.input_gains[k] + c.rounding, -c.top - 1), c.top)
-        store(lanes.scratch.sources, k, floor(code) if c.rounding else code)
+        scaled = value
+        if w.input_offsets[k] != 0:
+            scaled = scaled - w.input_offsets[k]
+        if w.input_gains[k] != 1:
+            scaled = scaled * w.input_gains[k]
+        if c.rounding:
+            store(lanes.scratch.sources, k, max(floor_to_int32(min(scaled + c.rounding, c.top)), -c.top - 1))
+        else:
+            store(lanes.scratch.sources, k, min(max(scaled, -c.top - 1), c.top))
         checksum = checksum + value
     store(lanes.checksum, 0, checksum)
 

@@ -93,7 +93,7 @@ class Scratch(NamedTuple):
 
 
 def sigmoid_in_registers(g: Guesses, top: int, power: Any) -> Any:
-    """In 16-bit lanes, of which an instruction takes twice as many. A true comparison is -1."""
+    """In 16-bit lanes, of which an instruction takes twice as many. A shift by 15 gives -1 if negative, or else 0."""
     signed_high = cast(min(max(power >> LOW_BITS, -0x8000), 0x7FFF), np.int16)
     sign = signed_high >> 15
     # The magnitude of a negative number is its complement and 1 more.
@@ -102,15 +102,29 @@ def sigmoid_in_registers(g: Guesses, top: int, power: Any) -> Any:
     line = high >> LINE_BITS
     rise = cast(cast(permute(g.gradients, line, 32), np.int32) * cast(high, np.int32) >> 16, np.int16)
     guess = (permute(g.starts, line, 32) + rise) >> GUESS_BITS
-    borrowed = where(permute(g.lows, guess, 64) <= low, high, high - 1)
-    level = guess + (top >> 1)
-    return where(permute(g.highs, guess, 64) <= borrowed, level + 1, level) ^ (sign & top)
+    borrow = (low - permute(g.lows, guess, 64)) >> 15
+    short = (high - permute(g.highs, guess, 64) + borrow) >> 15
+    return (guess + (top + 1) // 2 + short) ^ (sign & top)
 
 
 def _activate_by_table(c: Constants, power: Any) -> Any:
     position = min(max(power >> c.shift, -c.reach), c.reach - 1) + c.reach
     base = gather(c.bases, position >> c.fraction_bits)
     return (base + (position & (1 << c.fraction_bits) - 1)) >> c.fraction_bits
+
+
+def _activate_narrow(c: Constants, s: Scratch, element: int, power: Any) -> None:
+    if c.guesses.gain:
+        store(s.results, element, sigmoid_in_registers(c.guesses, c.top, power))
+    else:
+        store(s.results, element, _activate_by_table(c, power))
+
+
+def _power_narrow(n: Networks, s: Scratch, element: int) -> Any:
+    total, words = load(n.biases, element), len(s.packed)
+    for k in range(words):
+        total = add_byte_products(total, load(s.packed, k), load(n.weights, element * words + k))
+    return total * load(n.slopes, element)
 
 
 def express_narrow(c: Constants, n: Networks, s: Scratch, first: int, end: int) -> None:
@@ -124,15 +138,13 @@ def express_narrow(c: Constants, n: Networks, s: Scratch, first: int, end: int) 
         a, b = load(s.sources, 4 * k), load(s.sources, 4 * k + 1)
         quad = pack_bytes(a, b, load(s.sources, 4 * k + 2), load(s.sources, 4 * k + 3))
         store(s.packed, k, quad ^ 0x80808080)
-    for element in range(first, end):
-        total = load(n.biases, element)
-        for k in range(words):
-            total = add_byte_products(total, load(s.packed, k), load(n.weights, element * words + k))
-        power = total * load(n.slopes, element)
-        if c.guesses.gain:
-            store(s.results, element, sigmoid_in_registers(c.guesses, c.top, power))
-        else:
-            store(s.results, element, _activate_by_table(c, power))
+    # An activation is a long chain of short steps. The next element's sum fills the processor meanwhile.
+    power = _power_narrow(n, s, first)
+    for element in range(first + 1, end):
+        following = _power_narrow(n, s, element)
+        _activate_narrow(c, s, element - 1, power)
+        power = following
+    _activate_narrow(c, s, end - 1, power)
 
 
 def express_wide(c: Constants, n: Networks, s: Scratch, first: int, end: int) -> None:
@@ -177,7 +189,8 @@ def step_networks(c: Constants, n: Networks, s: Scratch, express: Any, first: in
     zero = cast(0, n.state.dtype)
     for gene in range(c.genes):
         store(s.sources, c.inputs + gene, load(n.state, first + gene))
-    express(c, n, s, c.genes, c.genes + c.molecules)
+    if c.molecules:
+        express(c, n, s, c.genes, c.genes + c.molecules)
 
     for gene in range(c.genes):
         identifier, suppressed = load(n.identifiers, gene), zero

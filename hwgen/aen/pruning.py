@@ -12,10 +12,10 @@ def _molecules_are_idle(shape: Shape, p: Population) -> bool:
     """Whether each has a constant output, from which it reaches no gene."""
     if p.weights[:, shape.genes :].any():
         return False
-    powers = p.slopes[:, shape.genes :].astype(object) * p.offsets[:, shape.genes :] * shape.top
-    table = shape.activation.table(shape.bits)
-    outputs = {power: table(power) for power in set(powers.flat)}
-    centres = np.array([outputs[power] for power in powers.flat], np.int64).reshape(powers.shape)
+    products = p.slopes[:, shape.genes :].astype(np.int64) * p.offsets[:, shape.genes :]
+    table, centres = shape.activation.table(shape.bits), np.zeros_like(products)
+    for product in set(products.ravel().tolist()):
+        centres[products == product] = table(product * shape.top)
     distances = p.identifiers[:, None, shape.inputs : shape.sources] - centres[..., None]
     return bool((np.abs(distances) > p.output_proximities[..., None]).all())
 
@@ -32,13 +32,13 @@ def prune(shape: Shape, p: Population) -> tuple[Shape, Population]:
     while (more := needed | weighs[needed].any(axis=0)).sum() > needed.sum():
         needed = more
     kept = np.flatnonzero(needed)
-    sources, outputs = np.r_[: shape.inputs, shape.inputs + kept], np.arange(shape.outputs)
+    sources, outputs = np.concatenate([np.arange(shape.inputs), shape.inputs + kept]), np.arange(shape.outputs)
     arrays = (
-        p.identifiers[:, np.r_[sources, first_output + outputs]],
-        p.proximities[:, np.r_[kept, shape.processors + outputs]],
+        p.identifiers[:, np.concatenate([sources, first_output + outputs])],
+        p.proximities[:, np.concatenate([kept, shape.processors + outputs])],
         p.output_proximities[:, :0],
         p.slopes[:, kept],
         p.offsets[:, kept],
-        p.weights[:, kept][:, :, sources],
+        p.weights.take(kept, axis=1).take(sources, axis=2),
     )
     return replace(shape, genes=len(kept), molecules=0), Population(*map(np.ascontiguousarray, arrays))

@@ -62,6 +62,16 @@ class Provenance(Record):
     history: Annotated[tuple[tuple[int, float], ...], Field(max_length=1000)] = ()
     """Evaluations, each with the search's best score by then."""
 
+    def __eq__(self, other: object) -> bool:
+        """The same text under another file name gives the same design."""
+        return isinstance(other, Provenance) and self._facts() == other._facts()
+
+    def __hash__(self) -> int:
+        return hash(self.command)
+
+    def _facts(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"sources"})
+
 
 def thinned(history: Sequence[tuple[int, float]], most: int = 100) -> tuple[tuple[int, float], ...]:
     places = {k * (len(history) - 1) // (most - 1) for k in range(most)} if history else set()

@@ -228,16 +228,34 @@ def add_byte_products(_: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     return total(total, unsigned, signed), emit
 
 
+def _floor(builder: Any, vector: Any) -> Any:
+    kind = ir.FunctionType(vector.type, [vector.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.floor.v{WIDTH}f64"), [vector])
+
+
 @intrinsic
 def floor(_: Any, value: Any) -> Any:
     """Round each float64 lane down."""
+    return value(value), lambda context, builder, signature, arguments: _floor(builder, arguments[0])
+
+
+@intrinsic
+def floor_to_int32(_: Any, value: Any) -> Any:
+    """Round each float64 lane down. It must be below 2**31, and one below the type's range gives its lowest value."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.floor.v{WIDTH}f64")
-        return builder.call(function, arguments)
+        if not has_avx512():
+            lowest = ir.Constant(arguments[0].type, -(2.0**31))
+            within = builder.select(_compare(builder, ">", arguments[0], lowest), arguments[0], lowest)
+            return builder.fptosi(_floor(builder, within), context.get_value_type(signature.return_type))
+        # One instruction rounds and converts, which LLVM does not find by itself.
+        eight, every_lane, downward = ir.VectorType(ir.IntType(32), 8), ir.IntType(8)(-1), ir.IntType(32)(9)
+        parts = [_shuffle(builder, arguments[0], list(range(lane, lane + 8))) for lane in range(0, WIDTH, 8)]
+        kind = ir.FunctionType(eight, [parts[0].type, eight, every_lane.type, downward.type])
+        convert = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.mask.cvtpd2dq.512")
+        return _join(builder, [builder.call(convert, [part, eight(None), every_lane, downward]) for part in parts])
 
-    return value(value), emit
+    return Vector(types.int32)(value), emit
 
 
 @intrinsic

@@ -58,8 +58,9 @@ def _friction(spin: float) -> float:
 
 def _sensor(reading: float) -> float:
     # Written so, each bound is a single instruction. Python's min and max treat NaN in a way that costs more.
-    reading = reading if reading > 0.0 else 0.0
-    return float(np.floor(FULL_SCALE * (reading if reading < 1.0 else 1.0)))
+    code = float(np.floor(FULL_SCALE * reading))
+    code = code if code > 0.0 else 0.0
+    return code if code < FULL_SCALE else float(FULL_SCALE)
 
 
 def reset(rng: np.random.Generator | None) -> tuple[float, ...]:
