@@ -1,5 +1,6 @@
 """Benchmarks of approximators and of evolved datapaths."""
 
+from pathlib import Path
 from random import Random
 
 from measuring import benchmark, command, timed
@@ -66,6 +67,24 @@ def candidates(folder):
             "  a second: NSGA-II {:,.0f}, the default {:,.0f}; pyoperon with 50 {:,.0f}, with 1,000 {:,.0f}".format(
                 *rates
             )
+        )
+
+
+@benchmark
+def codesigns(folder):
+    """Whole default `codesign` commands: candidates a second of search, and of the command with its start-up."""
+    from hwgen.datapath.built_in import PROBLEMS
+
+    ease = f"{Path(__file__).parents[1]}/examples/curves.py:ease", "--range", "x=0:1", "--max-error", "2%"
+    for problem in [*((name,) for name in PROBLEMS), ease]:
+        command("codesign", *problem, cwd=folder)
+        runs = [command("codesign", *problem, "--seed", seed, "--json", cwd=folder) for seed in range(5)]
+        candidates = sum(result["evaluations"] for result, _, _ in runs)
+        search, whole = sum(result["seconds"] for result, _, _ in runs), sum(seconds for _, seconds, _ in runs)
+        print(
+            f"  {Path(problem[0]).name}: {candidates / len(runs):,.0f} candidates in {whole / len(runs):.1f} s;",
+            f"{candidates / search:,.0f} a second of search, {candidates / whole:,.0f} of the command",
+            flush=True,
         )
 
 

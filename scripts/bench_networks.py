@@ -10,16 +10,59 @@ from random import Random
 from measuring import benchmark, command, timed
 
 
+def handed_to_one_core(name):
+    """JAX sizes its thread pool when it is imported, so a benchmark beside it needs a process of its own."""
+    if len(cores := os.sched_getaffinity(0)) == 1:
+        return False
+    line = [sys.executable, sys.argv[0], "--quiet", name]
+    subprocess.run(line, check=True, preexec_fn=lambda: os.sched_setaffinity(0, {min(cores)}))
+    return True
+
+
+@benchmark
+def whole(folder):
+    """Whole `evolve` commands on one core, start-up included, beside JAX's time for only their episodes."""
+    if handed_to_one_core("whole"):
+        return
+    import jax
+    import numpy as np
+    from jax_rollout import make_rollout
+
+    from hwgen.aen.network import Shape
+    from hwgen.aen.population import Encoding
+    from hwgen.tasks.pendulum import PENDULUM
+
+    encoding, start = Encoding(Shape(8, 10, 12, 3, 2)), PENDULUM.starts(None, 1)[0, :4]
+    population = encoding.decode(np.random.default_rng(0).random((500, encoding.size)))
+    peers = [make_rollout(encoding.shape, PENDULUM.steps, sum_type) for sum_type in (np.int32, np.float32)]
+
+    def peer_seconds():
+        """For one step of one network. JAX's scan runs every step, also those after an episode has ended."""
+        runs = (
+            [timed(lambda p=peer: jax.block_until_ready(p(population, start)))[1] for _ in range(9)] for peer in peers
+        )
+        return min(map(statistics.median, runs)) / (500 * PENDULUM.steps)
+
+    command("evolve", "pendulum", "--evaluations", 1000, cwd=folder)
+    table_2 = "--optimizer", "ga", "--starts", "fixed"
+    for label, options, seeds in (("Table II", table_2, 5), ("default", (), 3)):
+        for seed in range(seeds):
+            before = peer_seconds()
+            result, seconds, _ = command("evolve", "pendulum", *options, "--seed", seed, "--json", cwd=folder)
+            # The default search cuts most episodes short, which JAX could do too.
+            steps = result["evaluations"] * PENDULUM.steps if options else result["steps"]
+            peer = steps * (before + peer_seconds()) / 2
+            print(
+                f"  {label}, seed {seed}: {seconds:.1f} s, {1e9 * seconds / result['steps']:.1f} ns a live step;",
+                f"JAX {peer:.0f} s: {peer / seconds:.1f} times",
+                flush=True,
+            )
+
+
 @benchmark
 def rollout(folder):
     """Controller steps, plant included, on one core, beside JAX."""
-    if len(cores := os.sched_getaffinity(0)) > 1:
-        # JAX sizes its thread pool when it is imported, so this needs a process of its own.
-        subprocess.run(
-            [sys.executable, sys.argv[0], "--quiet", "rollout"],
-            check=True,
-            preexec_fn=lambda: os.sched_setaffinity(0, {min(cores)}),
-        )
+    if handed_to_one_core("rollout"):
         return
     import jax
     import numpy as np

@@ -50,9 +50,9 @@ def test_commands(page, cli):
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copytree(ROOT / "examples/robot", ".", dirs_exist_ok=True)
     hwgen.load(STORED / "network-v2.json").save("build/pendulum.json")
-    Path("log.csv").write_text(
-        "heater,load,temperature\n" + "".join(f"{k % 7},{k % 3},{k % 7 - k % 3}\n" for k in range(300))
-    )
+    rows = "".join(f"{k % 7},{k % 3},{k % 7 - k % 3}\n" for k in range(300))
+    for name in ("log.csv", "monday.csv", "tuesday.csv"):
+        Path(name).write_text("heater,load,temperature\n" + rows)
     for line in re.findall(r"(?m)^hwgen (.*)", "\n".join(blocks)):
         verb, *words = shlex.split(line, comments=True)
         typer.main.get_command(app).commands[verb].make_context(verb, list(words))
