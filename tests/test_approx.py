@@ -206,7 +206,7 @@ def test_an_approximator_as_a_module_of_the_datapath(cli):
         ("sigmoid --input s12.12", 2, "from 2 to 24"),
         ("tanh --method plan", 2, "for the sigmoid"),
         ("cosh", 2, "sigmoid, tanh"),
-        ("sigmoid -o f.py", 2, "would replace"),
+        ("sigmoid -o f.py", 2, "is not a design"),
     ],
 )
 def test_refusals(cli, arguments, status, message):

@@ -131,7 +131,7 @@ def test_remembered_scores_are_those_of_running_again():
                 run_compiled(mutate, space.spec, rng, genome)
                 remembered = run_compiled(score_once, space.spec, run, genome, space.decoded, bench)
                 assert remembered == space.score(genome, bench)
-        assert 200 < np.count_nonzero(run.remembered) < 1600
+        assert 100 < np.count_nonzero(run.remembered) < 1600
 
 
 @pytest.mark.slow

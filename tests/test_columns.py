@@ -133,6 +133,13 @@ def test_an_integer_stays_one_and_a_fraction_in_it_is_counted(cli, code):
     assert cli("run", "build/f.json", "rows.csv")[1]["out_of_range"] == 1
 
 
+def test_a_letter_that_could_not_be_decoded_is_not_dropped(tmp_path):
+    (tmp_path / "t.csv").write_bytes("ΔT,air (°C)\n1,2\n".encode("cp1253"))
+    assert read_table(tmp_path / "t.csv", ["air (°C)"]).numbers("air (°C)") == [2]
+    with pytest.raises(hwgen.InputError, match=r"no column T.*Save it in UTF-8"):
+        read_table(tmp_path / "t.csv", ["T"])
+
+
 BODY = "time,note,a,b\n" + "".join(f"{k / 10},,{k},{-k}\n" for k in range(30))
 
 

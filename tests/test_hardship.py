@@ -47,8 +47,8 @@ def own_cache(tmp_path):
 @pytest.mark.parametrize(
     "command",
     [
-        ("assemble", "gcd.asm", "-o", "old.json"),
-        ("report", APPROX, "--no-measure", "-o", "old.json"),
+        ("assemble", "gcd.asm", "-o", "old.json", "--overwrite"),
+        ("report", APPROX, "--no-measure", "-o", "old.json", "--overwrite"),
         ("verilog", APPROX),
     ],
 )

@@ -152,7 +152,7 @@ def test_a_file_of_the_users_own_is_never_replaced(design, tmp_path):
     hwgen.verilog(design, tmp_path, name="brain", bus="axi-lite")
     hwgen.verilog(design, tmp_path, name="brain", bus="axi-lite")
     (tmp_path / "notes.md").write_text("mine")
-    with pytest.raises(hwgen.InputError, match="was not generated"):
+    with pytest.raises(hwgen.InputError, match="is not a support file as hwgen wrote it"):
         hwgen.verilog(design, tmp_path, name="notes")
     assert [path.read_text() for path in tmp_path.glob("notes*")] == ["mine"]
 

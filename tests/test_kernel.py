@@ -22,6 +22,7 @@ from hwgen.aen.rollout import Rollout
 from hwgen.aen.sample import lively_network
 from hwgen.aen.subspaces import blank
 from hwgen.core.jit import run_compiled
+from hwgen.core.runner import Policy
 from hwgen.core.simd import WIDTH, load, store
 from hwgen.tasks.carts import carts
 from hwgen.tasks.disturbed import Disturbed
@@ -63,7 +64,7 @@ def assert_equals_model(population, plant, starts=2, jobs=1):
         outcome = rollout(Population.of(population), first_states)
     for network, fitnesses, lengths in zip(population, *outcome, strict=True):
         design = Interface.of(plant, shape.bits).design(network)
-        episodes = [play(play.controller(design, design.model()), start) for start in first_states]
+        episodes = [play(play.controller(design, Policy(design, design.model())), start) for start in first_states]
         assert [(e.fitness, len(e.states)) for e in episodes] == list(zip(fitnesses, lengths, strict=True))
 
 

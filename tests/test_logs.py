@@ -38,6 +38,8 @@ def read(folder, header, cells, **markers):
         ("timestamp", stamp("%Y/%m/%d %H:%M:%S.%f")),
         ("Date time", stamp("%m/%d/%Y %I:%M:%S.%f %p")),
         ("Date time", stamp("%d/%m/%Y %H:%M:%S.%f")),
+        ("timestamp", lambda s: f"{46_024.5 + s / 86_400:.12f}"),
+        ("time", lambda s: f"{46_024.5 + s:.2f}"),
         ("Zeit", stamp("%d.%m.%Y %H:%M:%S,%f")),
         ("Date;Time", stamp("%d.%m.%Y;%H:%M:%S.%f")),
     ],

@@ -168,6 +168,7 @@ def test_ctrl_c_keeps_the_best_so_far_and_the_old_file(tmp_path):
         "1000000",
         "-o",
         "best.json",
+        "--overwrite",
         "--json",
     ]
     # A test runner started in the background hands down an ignored SIGINT.

@@ -112,7 +112,7 @@ def quantize(
     goal = Goal(bound, metric == "absolute", rate, metric == "absolute" and "%" in str(max_error))
 
     with progress.stage("Running the algorithm in floating point"):
-        data = gather(code, inputs, ranges, states, executions, seed)
+        data = gather(code, inputs, ranges, states, executions, seed, formats or ())
         spans, pinned = (
             {key.partition("[")[0]: span for key, span in ranges.items()},
             {k: parse_format(x) for k, x in (formats or {}).items()},

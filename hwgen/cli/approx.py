@@ -47,10 +47,11 @@ def approx(
     options: dict[str, Any] = {k: v for k, v in locals().items() if k not in ("function", "path", "json")}
     with progress() as bars:
         r = hwgen.approx(function, path or BUILD / f"{stem_of(function)}.json", progress=bars, **options)
+    (x,), (y,) = r.design.inputs, r.design.outputs
     blocks = f", {r.dsps} DSPs" * dsp + f", {r.brams} block RAMs, with the pipeline" * bram
     rows: list[tuple[str, object]] = [
         ("Design", r.path),
-        ("Circuit", f"{r.structure}, from {r.design.inputs[0].format} to {r.design.outputs[0].format}"),
+        ("Circuit", f"{r.structure}, from {x.own_name} ({x.format}) to {y.own_name} ({y.format})"),
         ("Size", f"{r.luts} LUTs on {target}{blocks}"),
         ("Error", f"at most {r.max_error_ulps:.4g} ulp ({r.max_error:.3g}), {r.mean_error_ulps:.3g} ulp on average"),
         ("Checked", f"all {r.inputs_checked:,} inputs, in model and Verilog; {'not ' * (not r.monotone)}monotone"),

@@ -13,6 +13,8 @@ from hwgen.core.names import words_of
 from hwgen.core.table import Table
 
 _DAY = 86_400
+_SPREADSHEET_DAYS = range(36_526, 73_051)
+"""From the year 2000 to 2100."""
 _UNIT_NAMES = {
     1e-9: "ns nanos nanoseconds",
     1e-6: "us usec \N{GREEK SMALL LETTER MU}s micros microseconds",
@@ -47,8 +49,8 @@ def read_seconds(table: Table, name: str) -> NDArray[np.float64]:
     """Numbers are in the unit that the name gives, or else in seconds. Dates and times of day work too."""
     cells = table.texts(name)
     if not re.search(r":|\d[-/]\d|\d\.\d+\.\d{4}|[A-Za-z]{3}", cells[0]):
-        numbers = table.numbers(name)
-        return (np.array(numbers, np.float64) - numbers[0]) * _unit(name, numbers[0])
+        numbers = np.array(table.numbers(name), np.float64)
+        return (numbers - float(numbers[0])) * _unit(name, numbers)
     with suppress(ValueError, TypeError):
         moments = list(map(datetime.fromisoformat, cells))
         return np.array([(moment - moments[0]).total_seconds() for moment in moments])
@@ -64,10 +66,22 @@ def read_seconds(table: Table, name: str) -> NDArray[np.float64]:
     return min(readings, key=lambda seconds: float(np.abs(np.diff(seconds)).sum()))
 
 
-def _unit(name: str, first: float) -> float:
+def _are_on_grid(numbers: NDArray[np.float64], step: float, slack: float) -> bool:
+    """Whether each is within the share `slack` of a step from a whole number of steps."""
+    steps = numbers / step
+    return bool((np.abs(steps - np.rint(steps)) < slack).all())
+
+
+def _unit(name: str, numbers: NDArray[np.float64]) -> float:
+    """The seconds that 1 stands for."""
+    first = float(numbers[0])
     for word in _words(name):
         if word in _UNITS:
             return _UNITS[word]
+    # A spreadsheet counts days since 1900. Such numbers are round only once they are turned into seconds.
+    round_as_days = _are_on_grid(numbers * _DAY, 0.01, 0.1) and not _are_on_grid(numbers, 1e-4, 0.001)
+    if int(first) in _SPREADSHEET_DAYS and (round_as_days or {"date", "datetime"} & set(_words(name))):
+        return _DAY
     # A Unix time shows its unit by its size: it is between the years 2001 and 2096 in only one.
     return next((unit for unit in (1e-3, 1e-6, 1e-9) if 1e9 < first * unit < 4e9), 1.0)
 

@@ -45,6 +45,8 @@ _SIGNS = {
     "\N{COMBINING DOT ABOVE}": "dot",
 }
 """Marks that tell two quantities apart, as in V+ and V-."""
+UNDECODED = "\N{REPLACEMENT CHARACTER}"
+_LOST_DEGREE = re.compile(rf"{UNDECODED}(?=[cf]?[)\]]|[cf]\b)")
 _HYPHEN = re.compile(r"(?<=\w)-(?=\w)| - ")
 
 
@@ -70,9 +72,12 @@ def normalised(text: str) -> str:
 
 
 def _tells_apart(character: str) -> bool:
-    """Letters and digits of any script do, and so do their accents and mathematical signs."""
+    """Letters and digits of any script do, and so do their accents and mathematical signs.
+
+    What could not be decoded may have been such a letter.
+    """
     category = unicodedata.category(character)
-    return character in _SIGNS or category[0] in "LMN" or category == "Sm"
+    return character in _SIGNS or character == UNDECODED or category[0] in "LMN" or category in ("Sm", "Cs")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -80,7 +85,7 @@ def words_of(name: str) -> tuple[str, ...]:
     """Two names are the same if their words are, whatever their letter case, spaces and punctuation."""
     # A leading apostrophe is how a spreadsheet marks a cell as text.
     text = _HYPHEN.sub(" ", unicodedata.normalize("NFKC", name).casefold().removeprefix("'"))
-    kept = "".join(character if _tells_apart(character) else " " for character in text)
+    kept = "".join(character if _tells_apart(character) else " " for character in _LOST_DEGREE.sub(" ", text))
     return tuple(kept.split() or text.split())
 
 

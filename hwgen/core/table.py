@@ -16,7 +16,7 @@ from hwgen.core import summary_rows
 from hwgen.core.columns import elements_of, find_columns
 from hwgen.core.errors import InputError
 from hwgen.core.files import read_limited
-from hwgen.core.names import words_of
+from hwgen.core.names import UNDECODED, words_of
 
 TABLES = ".csv", ".tsv", ".txt"
 MAX_BYTES = 256 << 20
@@ -177,7 +177,7 @@ class Sheet:
         if missing := [name for name in names if name not in places]:
             seen = ", ".join(cell.strip() for cell in self.header)[:200] or "nothing"
             cause = f"{self.path} has no column {missing[0]}; its header seems to hold {seen}"
-            raise InputError(cause, "Name the columns in a header row.")
+            raise InputError(cause, "Save it in UTF-8." if UNDECODED in seen else "Name the columns in a header row.")
         return places
 
     def array_columns(self, name: str, others: Sequence[str]) -> tuple[list[str], tuple[int, ...]]:

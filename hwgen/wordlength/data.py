@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,8 +54,9 @@ def gather(
     states: Mapping[str, Any],
     executions: int | None,
     seed: int,
+    pinned: Collection[str] = (),
 ) -> Data:
-    """The name of a range may have a shape, as in `a[3,3]`."""
+    """The name of a range may have a shape, as in `a[3,3]`. The user has chosen the formats of the `pinned` inputs."""
     parameters, spans = signature_of(function).parameters, {key.partition("[")[0]: key for key in ranges}
     for name in (*spans, *states):
         if name not in parameters or (name in spans and name in states):
@@ -106,7 +107,7 @@ def gather(
         counted = bool(declared_whole(parameters[name]))
         columns[name] = _sampled(rng, ranges[spans[name]], (count, calls, *shapes[name]), counted, bool(states))
     whole = whole_inputs(function, columns, states)
-    for name in (name for name in given if name not in whole):
+    for name in (name for name in given if name not in whole and name not in pinned):
         columns[name] = off_grid(columns[name], random_stream(seed, Stream.TRIALS, order.index(name)))
     for name, key in spans.items():
         if columns[name].min() < ranges[key][0] or columns[name].max() > ranges[key][1]:

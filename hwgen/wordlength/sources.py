@@ -14,11 +14,10 @@ from hwgen.core.recording import NONE, Markers, read_recording
 from hwgen.core.table import Sheet, is_table
 from hwgen.core.user_code import blame, import_callable, is_python, signature_of
 from hwgen.search.seeds import Stream, random_stream
+from hwgen.wordlength.whole_inputs import FINE_STEPS
 
 MAX_VALUES = 1 << 27
 _USUAL_VALUES, _LEAST, _USUAL = 400_000, 100, 4000
-_COUNTS_SPAN = 100
-"""A column of plain integers that spans so many is taken for counts, as from an ADC."""
 Columns = dict[str, Any]
 """For each input, an array by execution, by call, and then with the input's own shape."""
 
@@ -110,7 +109,7 @@ def _from_csv(path: Path, names: Sequence[str], optional: Sequence[str], statefu
     for name, (elements, shape) in layouts.items():
         values = np.array([log.numbers(column) for column in elements]).T.reshape(-1, *shape)
         plain = all(re.fullmatch(r"[-+]?\d{1,18}", cell) for column in elements for cell in log.texts(column))
-        columns[name] = values.astype(np.int64) if plain and np.ptp(values) >= _COUNTS_SPAN else values
+        columns[name] = values.astype(np.int64) if plain and np.ptp(values) >= FINE_STEPS else values
     return Source(columns, log.unused, log.runs)
 
 

@@ -10,6 +10,8 @@ import numpy as np
 
 from hwgen.core.user_code import signature_of
 
+FINE_STEPS = 100
+"""Samples that span so many steps of their grid are taken for a converter's, which has nothing in between."""
 _PROBES = 8
 _FINEST_GRID = 2.0**-8
 _CLEARANCE = 1 / 16
@@ -69,6 +71,8 @@ def off_grid(values: Any, rng: np.random.Generator) -> Any:
         step /= 2
         if step < _FINEST_GRID:
             return values
+    if step < 1 and np.ptp(values) >= FINE_STEPS * step:
+        return values
     moves = step * rng.uniform(_CLEARANCE, 0.5, values.shape) * rng.choice([-1, 1], values.shape)
     moves[::2] = 0
     low, high = values.min(axis=(0, 1)), values.max(axis=(0, 1))
