@@ -1,4 +1,5 @@
 import ast
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -73,6 +74,12 @@ def test_quick_commands_import_nothing_heavy(design_file, arguments):
     done = subprocess.run(command, cwd=design_file.parent, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout and "typer" in imported and not imported & {"numpy", "numba", "amaranth", "matplotlib", "rich"}
+
+
+def test_every_verb_that_writes_takes_overwrite():
+    writers = "approx assemble build codesign demo evolve flash quantize report reproduce run sweep verify verilog"
+    for verb in writers.split():
+        assert inspect.signature(getattr(hwgen, verb)).parameters["overwrite"].default is False
 
 
 MAY_IMPORT = {

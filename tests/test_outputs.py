@@ -123,7 +123,8 @@ def test_a_default_name_never_takes_the_result_of_another_source(cli):
         return cli("quantize", spec, "--range", "x=0:1", "--executions", 50, *more)
 
     assert quantize("a.py:f")[0] == quantize(f"{Path.cwd()}/./a.py:f", "--seed", 1)[0] == 0
-    assert "is the result of a.py:f, and not of b.py:f" in quantize("b.py:f")[1]["error"]
+    assert "is the result of a.py:f (quantized), and not of b.py:f" in quantize("b.py:f")[1]["error"]
+    assert cli("approx", "a.py:f", "--input", "u0.4", "--output", "u1.4")[0] == 2
     assert quantize("a.py:f", "-o", "one/f.json")[0] == quantize("b.py:f", "-o", "two/f.json")[0] == 0
     for verb, *options in (["verilog"], ["report", "--no-measure"], ["run", "rows.csv"]):
         statuses = [cli(verb, design, *options)[0] for design in ("one/f.json", "build/f.json", "two/f.json")]
@@ -209,6 +210,9 @@ def test_a_design_and_its_export_hold_neither_source_nor_data(cli):
     text = "".join(path.read_text() for path in Path("build").iterdir())
     assert not any(part in text for part in ("Patent", "np.", "x + 1.5", "0.3 * x", "x >"))
     assert not any(f"{value:.6f}" in text for value in rows.flat)
+
+    from_lists = hwgen.quantize("lab/secret.py:f", inputs={"x": rows[:, 0].tolist(), "v": rows[:, 1:].tolist()}).design
+    assert not any(f"{value:.6f}" in from_lists.to_bytes().decode() for value in rows.flat)
 
     rows = convert(cli, "--embed-source", "--embed-data")
     assert "Patent" in Path("build/f.json").read_text() and len(hwgen.load("build/f.json").examples) == 30

@@ -13,7 +13,7 @@ import numpy as np
 from hwgen.api.circuits import OUR_FAULT, Circuit, Workshop, keep
 from hwgen.api.options import claim_design, command_line
 from hwgen.approximator import functions, literature
-from hwgen.approximator.design import SLOWNESS
+from hwgen.approximator.design import SLOWNESS, ApproxDesign
 from hwgen.approximator.explore import Fabric
 from hwgen.approximator.search import Budget, search, usual_evaluations
 from hwgen.approximator.spec import Spec, make_spec, tabulate
@@ -98,7 +98,7 @@ def approx(
     check_seed(seed)
     method, cores, source = literature.method_name(method), check_jobs(jobs), spec_of(function)
     name, curve, titles = _find_curve(function, column_names(inputs) + column_names(outputs))
-    files = Outputs([origin_of([source])], [source], overwrite)
+    files = Outputs([origin_of([source], ApproxDesign.kind)], [source], overwrite)
     file = claim_design(files, path)
     folder = file.with_name(f"{file.stem}-front") if front and file else None
     if folder:

@@ -36,7 +36,7 @@ def assemble(source: PathLike, output: PathLike | None = None, *, overwrite: boo
         problem = first_problem(error) if isinstance(error, ValidationError) else error
         raise InputError(f"{source}, {problem}", "Correct it; docs/datapath.md has the grammar.") from None
     design = design.model_copy(update={"provenance": Provenance(sources=(os.fspath(source),))})
-    files = Outputs([origin_of([source])], inputs, overwrite)
+    files = Outputs([origin_of([source], design.kind)], inputs, overwrite)
     if path := claim_design(files, output):
         files.save(path, design)
     return design

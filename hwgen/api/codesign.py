@@ -148,7 +148,7 @@ def codesign(
     require_range("repeats", repeats, 1, 100_000)
     folder, cores = None if output is None else as_path(output), check_jobs(jobs)
     source, stem = spec_of(problem), task.name.strip("<>")
-    files = Outputs([origin_of([source])], [source, config, *embedded], overwrite)
+    files = Outputs([origin_of([source], DatapathDesign.kind)], [source, config, *embedded], overwrite)
     if folder:
         files.claim_front(folder, f"{glob.escape(stem)}-{'[0-9a-f]' * 8}.json")
     elif resume:

@@ -25,7 +25,7 @@ def virtual_board(
     arch: str | None = None,
     lanes: int | None = None,
     progress: Progress = SILENT,
-) -> VirtualBoard:
+) -> "VirtualBoard":  # noqa: UP037 Quoted, so that inspect.signature works before the class is imported.
     """Start a simulated board that holds the design. Its `port` is a serial port until it is closed."""
     from hwgen.flow.virtual import VirtualBoard
 

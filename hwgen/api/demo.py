@@ -6,6 +6,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+from hwgen.aen.design import NetworkDesign
 from hwgen.api.build import build, claim_build
 from hwgen.api.connect import VIRTUAL, virtual_board
 from hwgen.api.evolve import evolve
@@ -82,8 +83,9 @@ def demo(
     tools = [bundled("yosys", progress), *(synthesis_tool(name, progress) for name in family.tools)]
     path, plot = folder / "pendulum.json", folder / "pendulum.png"
     # The design must be from this task. What is made from the design may be from any that its file has held.
-    Outputs([origin_of([PENDULUM.name])], [board], overwrite).claim(path, Sort.DESIGN)
-    files = Outputs([origin_of([path]), origin_of([PENDULUM.name])], [board], overwrite)
+    task = origin_of([PENDULUM.name], NetworkDesign.kind)
+    Outputs([task], [board], overwrite).claim(path, Sort.DESIGN)
+    files = Outputs([origin_of([path]), task], [board], overwrite)
     files.claim(plot, Sort.PLOT)
     claim_export(files, folder, path.stem, bus=False)
     claim_build(files, folder, path.stem, profile, pins=False)

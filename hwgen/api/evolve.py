@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from hwgen.aen.activation import Activation
 from hwgen.aen.design import NetworkDesign
 from hwgen.api.fit import Fit, Request
-from hwgen.api.options import claim_design
-from hwgen.api.tasks import Columns, TaskLike
+from hwgen.api.options import TaskLike, claim_design
+from hwgen.api.tasks import Columns
 from hwgen.core.design import Design
 from hwgen.core.errors import InputError
 from hwgen.core.files import PathLike, unused_name

@@ -22,7 +22,8 @@ from hwgen.aen.shrink import ShrinkPlan
 from hwgen.aen.subspaces import Symmetry
 from hwgen.api.board_rollout import board_rollout
 from hwgen.api.kinds import load_function
-from hwgen.api.tasks import Columns, LogOptions, TaskLike, find_task, task_names
+from hwgen.api.options import TaskLike
+from hwgen.api.tasks import Columns, LogOptions, find_task, task_names
 from hwgen.core.columns import column_names
 from hwgen.core.design import Design, Provenance, thinned
 from hwgen.core.errors import InputError, require_choice, require_range
@@ -90,7 +91,7 @@ class Request:
     def files(self, overwrite: bool) -> Outputs:
         """What decides whether its results may replace a file."""
         sources = task_names(self.task)
-        return Outputs([origin_of(sources)], [*sources, self.activation], overwrite)
+        return Outputs([origin_of(sources, NetworkDesign.kind)], [*sources, self.activation], overwrite)
 
 
 class Fit:

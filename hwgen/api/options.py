@@ -4,15 +4,20 @@ import inspect
 import json
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hwgen.core.design import Design
 from hwgen.core.errors import require_choice
 from hwgen.core.files import PathLike, as_path
 from hwgen.core.outputs import Outputs, Sort, origin_of
 
+if TYPE_CHECKING:
+    from hwgen.tasks.task import Task
+
+type TaskLike = Task | PathLike | Sequence[PathLike]
+"""A task, its name, or the files of a log."""
 _NO_EFFECT = "repeats", "jobs", "cluster", "resume", "overwrite", "progress"
 
 
@@ -31,7 +36,7 @@ def claim_design(outputs: Outputs, path: PathLike | None) -> Path | None:
 
 def origins_of(design: Design, given: Design | PathLike) -> list[str]:
     """What the back end's results come from: the design's own task or source file, and the design file."""
-    own = [origin_of(design.provenance.sources)] if design.provenance.sources else []
+    own = [origin_of(design.provenance.sources, design.kind)] if design.provenance.sources else []
     if isinstance(given, Design):
         return own or [design.provenance.task or design.kind]
     return [origin_of([given]), *own]
@@ -51,6 +56,8 @@ def command_line(signature: inspect.Signature, verb: str, subject: str, given: M
             continue
         if isinstance(value, bool):
             words.append(option if value else f"--no-{option[2:]}")
+        elif isinstance(value, Mapping) and name == "inputs":
+            words += [option, "..."]  # They are the user's data.
         elif isinstance(value, Mapping):
             words += [word for key, item in value.items() for word in (option, f"{key}={_text(item, name)}")]
         elif _text(value, name) != str(parameter.default):

@@ -106,7 +106,7 @@ def quantize(
         remedy = "Write one with def, outside any class, with what an object remembers as arguments."
         raise InputError(f"{function} is not a plain function", remedy)
     source = spec_of(function)
-    files = Outputs([origin_of([source])], [source, inputs], overwrite)
+    files = Outputs([origin_of([source], QuantizedDesign.kind)], [source, inputs], overwrite)
     path = claim_design(files, output)
     states, ranges = _states(code, state or {}), ranges or {}
     goal = Goal(bound, metric == "absolute", rate, metric == "absolute" and "%" in str(max_error))

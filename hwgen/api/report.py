@@ -3,10 +3,10 @@
 import html
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hwgen.api.kinds import resolve
-from hwgen.api.options import origins_of
+from hwgen.api.options import TaskLike, origins_of
 from hwgen.core.design import Design
 from hwgen.core.files import BUILD, PathLike, as_path
 from hwgen.core.outputs import Outputs, Sort
@@ -14,9 +14,6 @@ from hwgen.core.progress import SILENT, Progress
 from hwgen.flow import evidence
 from hwgen.reporting.page import render
 from hwgen.reporting.sections import Section, progress_sections
-
-if TYPE_CHECKING:
-    from hwgen.api.tasks import TaskLike
 
 
 @dataclass(frozen=True)

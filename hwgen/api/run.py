@@ -10,7 +10,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING
 
 from hwgen.api.kinds import resolve
-from hwgen.api.options import origins_of
+from hwgen.api.options import TaskLike, origins_of
 from hwgen.api.run_jobs import Episodes, Job, Rows, Tally
 from hwgen.core.columns import column_names
 from hwgen.core.design import Design
@@ -23,7 +23,6 @@ from hwgen.core.table import csv_bytes
 from hwgen.flow.lockstep import Lockstep, Mismatch
 
 if TYPE_CHECKING:
-    from hwgen.api.tasks import TaskLike
     from hwgen.tasks.episode import Episode
 
 

@@ -16,8 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from hwgen.api.evolve import carry_out
 from hwgen.api.fit import Fit, Request
 from hwgen.api.kinds import load
-from hwgen.api.options import claim_design
-from hwgen.api.tasks import TaskLike
+from hwgen.api.options import TaskLike, claim_design
 from hwgen.core.design import Design
 from hwgen.core.errors import InputError, require_choice, require_range
 from hwgen.core.files import PathLike

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from hwgen.api.options import TaskLike
 from hwgen.core.columns import column_names
 from hwgen.core.design import Design
 from hwgen.core.errors import HwgenError, InputError, require_choice, require_range
-from hwgen.core.files import PathLike
 from hwgen.core.ports import aliases, own_labels
 from hwgen.core.recording import Markers, read_recording
 from hwgen.core.table import Sheet, is_table
@@ -24,7 +24,6 @@ from hwgen.tasks.task import Task
 
 _BUILT_IN = {plant.name: plant for plant in (PENDULUM, carts(3), carts(5))}
 Columns = str | Sequence[str] | None
-TaskLike = Task | PathLike | Sequence[PathLike]
 
 
 class LogOptions(NamedTuple):

@@ -8,8 +8,8 @@ from pathlib import Path
 from random import Random
 
 from hwgen.api.kinds import resolve
-from hwgen.api.options import origins_of, wants_bus
-from hwgen.api.tasks import TaskLike, task_for
+from hwgen.api.options import TaskLike, origins_of, wants_bus
+from hwgen.api.tasks import task_for
 from hwgen.core.design import Design
 from hwgen.core.errors import InputError, require_choice, require_range
 from hwgen.core.files import PathLike, as_path, read_limited

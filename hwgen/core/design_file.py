@@ -32,12 +32,13 @@ def is_unedited(content: bytes) -> bool:
     return document["version"] < 3 and _text(document) == content
 
 
-def sources_in(path: Path) -> list[str]:
-    """The task or the files that a design was made from, without the cost of validating it."""
-    match read(path)[1]:
+def kind_and_sources(path: Path) -> tuple[str, list[str]]:
+    """A design's kind, and the task or the files that it was made from, without the cost of validating it."""
+    kind, fields = read(path)
+    match fields:
         case {"provenance": {"sources": [*sources]}}:
-            return [source for source in sources if isinstance(source, str) and source.isprintable()]
-    return []
+            return kind, [source for source in sources if isinstance(source, str) and source.isprintable()]
+    return kind, []
 
 
 def read(path: Path) -> tuple[str, dict[str, Any]]:

@@ -65,14 +65,15 @@ class _Earlier(NamedTuple):
     """Empty if they are not known."""
 
 
-def origin_of(sources: Iterable[PathLike]) -> str:
-    """One text for a task, or for the files that make one, however their paths were typed."""
+def origin_of(sources: Iterable[PathLike], kind: str = "") -> str:
+    """One text for a task or its files, however their paths were typed. Each `kind` of design is a task of its own."""
     parts = []
     for source in sources:
         file, name = split_spec(os.fspath(source))
         place = os.path.relpath(Path(file).resolve())
         parts.append(place if name in ("", Path(file).stem) else f"{place}:{name}")
-    return " and ".join(parts)
+    files = " and ".join(parts)
+    return f"{files} ({kind})" if kind else files
 
 
 def _files_among(inputs: Iterable[object]) -> Iterator[str]:
@@ -184,8 +185,8 @@ def _recognise(path: Path) -> _Earlier | None:
         return None
     content = path.read_bytes()
     with suppress(InputError):
-        sources = design_file.sources_in(path)
-        origins = (origin_of(sources),) if sources else ()
+        kind, sources = design_file.kind_and_sources(path)
+        origins = (origin_of(sources, kind),) if sources else ()
         return _Earlier(Sort.DESIGN, not design_file.is_unedited(content), origins)
     seal = read_seal(content)
     return seal and _Earlier(seal.sort, not seal.intact)

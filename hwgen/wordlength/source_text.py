@@ -81,7 +81,8 @@ class SourceText:
         variables = []
         for number, variable in enumerate(program.variables):
             text = variable.name.removeprefix(CONSTANTS)
-            if text in quotations and not text.isidentifier():
+            is_number = variable.role == "constant" and not variable.shape
+            if text in quotations and not text.isidentifier() and not is_number:
                 labels = self._labels.get((variable.file, variable.line), [])
                 place = labels.index(text) + 1 if text in labels else 0
                 variable = variable._replace(name=f"({operations.get(number, 'constants')} {place})")
