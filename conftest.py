@@ -1,10 +1,11 @@
 import secrets
+from collections import Counter
 
 import pytest
 
 from hwgen.flow import cache
 
-SHARES = 4
+SHARES = 6
 
 
 def pytest_addoption(parser):
@@ -16,11 +17,20 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.write_line(f"The slow cases of --turn {turn % SHARES} were included.")
 
 
+def _slow_cases(items):
+    seen = Counter()
+    for item in items:
+        if mark := item.get_closest_marker("slow"):
+            seen[item.function] += 1
+            if seen[item.function] > mark.kwargs.get("after", 0):
+                yield item
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """Any `SHARES` turns in a row run every slow case."""
     turn = config.getoption("turn")
-    slow = sorted((item for item in items if item.get_closest_marker("slow")), key=lambda item: item.nodeid)
+    slow = sorted(_slow_cases(items), key=lambda item: item.nodeid)
     for place, item in enumerate(slow):
         if turn is None or place % SHARES != turn % SHARES:
             item.add_marker("resting")

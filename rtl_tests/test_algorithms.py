@@ -39,12 +39,14 @@ def example(name):
     [(name, "pipeline") for name in ("iir", "pid", "kalman", "branches", "functions")]
     + [(name, "datapath") for name in ("pid", "inversion", "ekf_slam", "particle_filter")],
 )
+@pytest.mark.slow(after=6)
 def test_the_verilog_equals_the_model(name, arch):
     result = hwgen.verify(example(name), arch=arch, simulator="verilator", steps=100 if arch == "pipeline" else 2)
     assert result.passed, result.mismatch
     assert name not in ("branches", "functions") or result.interval_cycles == 1
 
 
+@pytest.mark.slow
 def test_a_kalman_filter_builds_for_the_ulx3s(tmp_path):
     built = hwgen.build(example("kalman"), "ulx3s-85f", tmp_path)
     assert built.bitstream.exists() and built.architecture == "pipeline" and built.fmax_mhz >= built.clock_mhz

@@ -18,6 +18,7 @@ def generated(method):
 
 
 @pytest.mark.parametrize("method", ["table", *literature.HALVES, "sig_236p"])
+@pytest.mark.slow(after=3)
 def test_a_generator(method):
     result = hwgen.verify(generated(method), simulator="verilator", steps=20)
     assert result.passed and result.runs["exhaustive"] == 256 and result.interval_cycles == 1, result.mismatch
@@ -25,9 +26,10 @@ def test_a_generator(method):
 
 @pytest.mark.parametrize(
     "options",
-    [{"clock": 48}, pytest.param({"target": "xc7", "dsp": True, "bram": True}, marks=pytest.mark.slow)],
+    [{"clock": 48}, {"target": "xc7", "dsp": True, "bram": True}],
     ids=["logic", "blocks"],
 )
+@pytest.mark.slow
 def test_a_searched_circuit(options):
     found = hwgen.approx("tanh", input="s2.9", output="s0.11", evaluations=20_000, **options)
     result = hwgen.verify(found.design, simulator="verilator", steps=20)

@@ -18,9 +18,14 @@ def test_bench_passes(name, tmp_path):
     assert ran > 0 and failed == 0, log
 
 
-@pytest.mark.parametrize(
-    ("name", "target"), [(name, target) for name, bench in BENCHES.items() for target in bench.BREAKS]
-)
+BREAKS = [
+    pytest.param(name, target, marks=[pytest.mark.slow] if place else [])
+    for name, bench in BENCHES.items()
+    for place, target in enumerate(bench.BREAKS)
+]
+
+
+@pytest.mark.parametrize(("name", "target"), BREAKS)
 def test_bench_fails_on_a_broken_design(name, target, tmp_path, sabotage):
     sabotage(f"hwgen.{target}", BENCHES[name].BREAKS[target])
     _, failed, log = run_bench(BENCHES[name], tmp_path, [4])

@@ -63,6 +63,7 @@ def check_modules(word):
 
 
 @pytest.mark.parametrize("word", [5, pytest.param(16, marks=pytest.mark.slow), 64])
+@pytest.mark.slow(after=1)
 def test_every_operation_of_every_module(word):
     check_modules(word)
 
@@ -92,11 +93,13 @@ def check_programs(seed, count):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow(after=1)
 def test_fifty_random_programs_on_a_random_machine(seed):
     check_programs(seed, 50)
 
 
 @pytest.mark.parametrize("seed", range(10, 16))
+@pytest.mark.slow(after=2)
 def test_frozen_machines(seed):
     with simulate(design := random_design(seed), "frozen") as simulation:
         follow(simulation, design, design.stimuli(Random(seed), 40)["random"])

@@ -138,6 +138,7 @@ def test_the_same_design_on_any_cores():
     assert one == two
 
 
+@pytest.mark.slow
 def test_a_curve_of_points_with_a_mean_bound_and_a_front(cli):
     Path("ntc.csv").write_text(
         "Probe 12\nCode;°C\n\n"
@@ -153,6 +154,7 @@ def test_a_curve_of_points_with_a_mean_bound_and_a_front(cli):
 
 
 @pytest.mark.parametrize(("bits", "arch"), [(8, "parallel"), (8, "folded"), (8, "frozen"), (12, "parallel")])
+@pytest.mark.slow(after=2)
 def test_a_network_around_the_circuit(bits, arch):
     shape = Shape(bits, 3, 4, 2, 2, Approximated(function=sigmoid().design.circuit))
     result = hwgen.verify(NetworkDesign.of(lively_network(shape, Random(1))), arch=arch, steps=100)
@@ -160,6 +162,7 @@ def test_a_network_around_the_circuit(bits, arch):
 
 
 @pytest.mark.parametrize("bits", [8, 12])
+@pytest.mark.slow(after=1)
 def test_the_kernel_evolves_with_the_circuit(cli, bits):
     sigmoid().design.save("s.json")
     _, result = cli(

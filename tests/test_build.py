@@ -30,12 +30,14 @@ def test_demo_does_the_whole_job(cli):
     assert status == 0 and built["cached"] and built["dsps"] >= 15 and built["brams"] <= 3
 
 
+@pytest.mark.slow
 def test_another_kind_builds_and_a_changed_design_is_built_again(tmp_path):
     old, new = (hwgen.build(Ramp.make(gain), "icestick", tmp_path / str(gain)) for gain in (3, 5))
     assert old.luts > 50 and old.fmax_mhz > old.clock_mhz
     assert old.bitstream.read_bytes() != new.bitstream.read_bytes()
 
 
+@pytest.mark.slow
 def test_missed_timing_is_a_no_and_writes_nothing(cli, tmp_path):
     hwgen.register_kind(Divider)
     Divider.make().save("slow.json")
@@ -70,6 +72,7 @@ def test_one_lane_and_the_link_fit_the_icestick(cli):
         ((32, 3), "icestick", "even folded with 1 lane, the smallest, needs at least"),
     ],
 )
+@pytest.mark.slow(after=1)
 def test_a_design_too_large_names_the_short_resource(cli, size, options, message):
     status, result = cli("build", reference(*size), "--board", *options.split())
     assert status == 1 and message in result["error"]
@@ -92,6 +95,7 @@ def test_pll_settings_are_those_of_ecppll(mhz, tmp_path):
     assert len(theirs) == 3 and theirs.items() <= find_pll("ecp5", 25, mhz).dividers.items()
 
 
+@pytest.mark.slow
 def test_resources_in_total_and_by_element(cli, design_file):
     used = cli("info", design_file, "--synth", "ecp5", "--bus", "axi-lite")[1]["resources"]
     elements = used["elements"]

@@ -32,8 +32,14 @@ def test_page(page, tmp_path):
         subprocess.run([sys.executable, "example.py"], cwd=tmp_path, check=True)
 
 
-BUDGETS = {"evolve": 4000, "codesign": 3_000_000, "approx": 20_000, "quantize": 20}
-"""Searches are cut short."""
+SHORTCUTS = {
+    "evolve": ["--evaluations", 4000],
+    "codesign": ["--evaluations", 3_000_000],
+    "approx": ["--evaluations", 20_000],
+    "quantize": ["--evaluations", 20],
+    "report": ["--no-measure"],
+}
+"""Searches are cut short. Reports leave out synthesis, which their own tests run."""
 ONLY_PARSED = re.compile(r"flash|/dev/|--pins|--sweep|--optimizer ga")
 """These need a board, or a fully evolved controller. Other tests run them on simulated ones."""
 
@@ -44,7 +50,10 @@ EXAMPLES = [
 ]
 
 
-@pytest.mark.parametrize("page", [*PAGES, *EXAMPLES], ids=lambda page: page.name)
+PAGES_WITH_COMMANDS = [pytest.param(page, marks=[pytest.mark.slow] * (page.stem == "approx")) for page in PAGES]
+
+
+@pytest.mark.parametrize("page", [*PAGES_WITH_COMMANDS, *EXAMPLES], ids=lambda page: page.name)
 def test_commands(page, cli):
     blocks = re.findall(r"(?s)```sh\n(.*?)```", page.read_text()) if page.suffix == ".md" else [page.read_text()]
     shutil.copytree(ROOT / "examples", "examples")
@@ -57,5 +66,5 @@ def test_commands(page, cli):
         verb, *words = shlex.split(line, comments=True)
         typer.main.get_command(app).commands[verb].make_context(verb, list(words))
         if not ONLY_PARSED.search(line):
-            status, result = cli(verb, *words, *["--evaluations", BUDGETS.get(verb)] * (verb in BUDGETS))
+            status, result = cli(verb, *words, *SHORTCUTS.get(verb, []))
             assert status == 0, (line, result)

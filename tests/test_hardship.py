@@ -62,6 +62,7 @@ def test_a_full_disk_loses_nothing(tmp_path, command):
     assert {path.name for path in tmp_path.rglob("*") if path.is_file()} == {"gcd.asm", "old.json"}
 
 
+@pytest.mark.slow
 def test_a_read_only_install_keeps_its_kernels_elsewhere_and_mends_them(tmp_path):
     """Root may write anywhere, so a file takes the place of each __pycache__."""
     shutil.copytree(
@@ -91,6 +92,7 @@ def test_a_read_only_install_keeps_its_kernels_elsewhere_and_mends_them(tmp_path
     assert kernels() != first
 
 
+@pytest.mark.slow
 def test_two_commands_share_a_cache_whose_entry_is_then_damaged(tmp_path, own_cache):
     (folder := tmp_path / "mes données 2").mkdir()
     shutil.copy(APPROX, folder / "σ one.json")  # noqa: RUF001
@@ -101,6 +103,7 @@ def test_two_commands_share_a_cache_whose_entry_is_then_damaged(tmp_path, own_ca
     assert finish(start(*command, cwd=folder, **own_cache))[1]["passed"]
 
 
+@pytest.mark.slow
 def test_a_second_run_compiles_nothing_and_a_damaged_kernel_is_compiled_again(tmp_path):
     def kernels(seed):
         own = {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONHASHSEED": str(seed)}
@@ -113,6 +116,7 @@ def test_a_second_run_compiles_nothing_and_a_damaged_kernel_is_compiled_again(tm
     assert kernels(3).keys() == first.keys() and plant.stat().st_size > 100
 
 
+@pytest.mark.slow
 def test_a_killed_build_leaves_nothing_that_counts_as_built(tmp_path, own_cache):
     (folder := tmp_path / "dépôt 1").mkdir()
     process = start(*(command := ("build", APPROX, "--board", "icestick")), cwd=folder, **own_cache)

@@ -107,6 +107,7 @@ int load(int wrong) { struct hwgen_image image = other_image(); image.shape_id +
 """
 
 
+@pytest.mark.slow(after=2)
 def test_the_c_driver_runs_the_simulated_core(core, tmp_path):
     design, arch = core
     other, architecture, rng = design.sibling(Random(1)), design.architecture(arch), Random(0)

@@ -79,6 +79,7 @@ def test_a_product_beyond_64_bits(tmp_path):
 
 
 @pytest.mark.parametrize("options", [{"method": "plan"}, {"evaluations": 1000, "input": "s3.7", "output": "u0.11"}])
+@pytest.mark.slow(after=1)
 def test_a_mirrored_approximator_at_the_most_negative_input(options):
     result = hwgen.approx("sigmoid", **options)
     assert "method" in options or "odd symmetry" in result.structure
@@ -86,6 +87,7 @@ def test_a_mirrored_approximator_at_the_most_negative_input(options):
 
 
 @pytest.mark.parametrize("bits", range(4, 10))
+@pytest.mark.slow(after=1)
 def test_an_activation_at_every_code(bits):
     top = 2 ** (bits - 1) - 1
     gene = Gene(identifier=0, proximity=top, slope=top // 2, offset=0, weights=(top, 0))

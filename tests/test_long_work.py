@@ -46,6 +46,7 @@ class Interrupter(Progress, Stage):
     ],
     ids=str,
 )
+@pytest.mark.slow(after=2)
 def test_a_search_interrupted_again_and_again_ends_as_an_unbroken_one(tmp_path, options):
     options |= {"genes": 4, "evaluations": 30_000, "noise": 0.01 * ("starts" not in options)}
     whole, breaks = hwgen.evolve(ROBOT, output=tmp_path / "a.json", **options), 0
@@ -97,6 +98,7 @@ def test_the_checkpoint_survives_a_failing_plant_and_serves_the_mended_one(cli, 
     assert -0.1 < cli(*options, "--resume")[1]["fitness"] < 0
 
 
+@pytest.mark.slow
 def test_a_sweep_is_the_same_alone_on_cores_and_on_a_cluster_that_loses_a_worker(cli, tmp_path):
     def sweep(name, *more):
         status, result = cli(

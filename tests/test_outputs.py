@@ -34,7 +34,7 @@ WRITERS = {
     "build": (["build", "d.json", "--board", "icestick", "-o", "out"], "out/d-icestick.bin"),
     "flash": (["flash", "d.json", "--board", "icestick", "--dry-run", "-o", "out"], "out/d-icestick.bin"),
     "project": (["build", "d.json", "--board", "arty-a7", "-o", "out"], "out/d-arty-a7/top.xdc"),
-    "verify": (["verify", "d.json", "--steps", 4, "--simulator", "cxxrtl", "--waves", "-o", "out"], "out/d.vcd"),
+    "verify": (["verify", "d.json", "--steps", 4, "--waves", "-o", "out"], "out/d.vcd"),
     "reproduce": (["reproduce", "minarik", "--only", "table6", "-o", "out"], "out/minarik/errors.csv"),
 }
 

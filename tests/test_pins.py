@@ -37,10 +37,14 @@ def robot():
     return hwgen.evolve(ROBOT, genes=4, molecules=0, evaluations=200_000).design
 
 
-def test_the_example_balances_through_its_pins_and_builds(robot, tmp_path):
+def test_the_example_balances_through_its_pins(robot):
     result = hwgen.verify(robot, pins=PINS, task=replace(find_task(ROBOT), steps=400))
     assert result.passed, result.mismatch
     assert result.runs["closed-loop"] == 400 and result.runs["safety"] == 7 and result.fitness > 0.9
+
+
+@pytest.mark.slow
+def test_the_example_builds(robot, tmp_path):
     built = hwgen.build(robot, output=tmp_path, pins=PINS)
     assert built.board == "icebreaker" and built.fmax_mhz > built.clock_mhz and built.bitstream.exists()
 
@@ -110,7 +114,8 @@ def test_a_network_with_every_gene_suppressed_rests():
         assert wait(3).armed and not any(meter.moved for meter in world.meters)
 
 
-def test_a_virtual_board_arms_and_gives_telemetry(robot):
+def test_a_virtual_board_arms_and_gives_telemetry(robot, monkeypatch):
+    monkeypatch.setattr("hwgen.flow.connection._SETTLE_MARGIN", 0)  # As if the machine were very busy.
     with hwgen.connect(robot, "virtual", pins=PINS) as board:
         board.arm()
         assert board.feed().steps > 0 and board.disarm() and not board.telemetry().armed
@@ -216,6 +221,7 @@ def test_every_kind_of_sensor_and_actuator(tmp_path, level):
     ],
     ids=["guard", "encoder", "pulses"],
 )
+@pytest.mark.slow(after=1)
 def test_broken_circuits_fail(tmp_path, monkeypatch, target, broken, message):
     monkeypatch.setattr(f"hwgen.pins.{target}", broken, raising=False)
     assert re.search(message, verify_everything(tmp_path).mismatch.problem)

@@ -59,6 +59,7 @@ def test_cma_learns_a_tilted_narrow_valley():
     assert strategy.favourite() == pytest.approx(0.3, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_default_beats_the_papers_search_and_moves_connections_and_molecules():
     results = hwgen.sweep("pendulum", starts="fixed", evaluations=100_000, repeats=3)
     assert np.median([run.fitness for run in results.runs]) > 0.95

@@ -80,6 +80,7 @@ def test_export_is_repeatable_and_has_the_documented_ports(design, tmp_path):
 
 
 @pytest.mark.parametrize("simulator", SIMULATORS)
+@pytest.mark.slow(after=1)
 def test_a_mismatch_names_the_first_step_and_value_and_leaves_a_trace(cli, design, design_file, tmp_path, simulator):
     wrong = design.sibling(Random(1))
     path = hwgen.verilog(wrong, tmp_path, name="other").verilog
@@ -126,6 +127,7 @@ SOUND = {
         ({"inputs": "s_axis_tdata ^ (s_axis_tdata[5:0] == 6'h20)  * 24'h3f"}, "in the Verilog"),
     ],
 )
+@pytest.mark.slow(after=3)
 def test_a_users_file_with_any_top_name_and_any_fault(design, tmp_path, fault, problem):
     path = hwgen.verilog(design, tmp_path, name="inner").verilog
     path.write_text(WRAPPER.format(**SOUND | fault) + path.read_text(), "utf-8-sig", newline="\r\n")
@@ -158,6 +160,7 @@ def test_unsuitable_verilog_is_bad_input(design, tmp_path):
             hwgen.verify(design, verilog=tmp_path / "mine.v")
 
 
+@pytest.mark.slow
 def test_an_old_verilator_is_passed_over_for_cxxrtl(design, tmp_path, monkeypatch):
     (tmp_path / "verilator").write_text("#!/bin/sh\necho Verilator 5.006 2023-01-22\n")
     (tmp_path / "verilator").chmod(0o755)

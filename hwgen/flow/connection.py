@@ -1,6 +1,6 @@
 """A board as a runner."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Self
 
@@ -147,19 +147,27 @@ class Connection(Runner):
 
     def arm(self, values: Sequence[float] = ()) -> None:
         """Wait for the sensors, and start the motors. Raises `RejectedError` if the board will not run."""
-        state, clock = self.feed(values), self._channel.line.clock
+        state = self.feed(values)
         assert self._plan and self._exchange
-        periods = 4 + max((bus.settle_periods for bus in self._plan.buses), default=0)
-        deadline = clock() + _SETTLE_MARGIN + periods / self._plan.pin_map.rate
-        while set(state.problems) & set(self._exchange.silences) and clock() < deadline:
+        expired = self._timer(4 + max((bus.settle_periods for bus in self._plan.buses), default=0))
+        while set(state.problems) & set(self._exchange.silences) and not expired():
             state = self.feed(values)
         self.disarm()  # A board that was armed by its pin would not watch this host.
-        self._armed_here, deadline = True, clock() + _SETTLE_MARGIN + 4 / self._plan.pin_map.rate
+        self._armed_here = True
+        expired = self._timer(4)
         self._order(Order.ARM | Order.FEED, values)
         while not ((state := self.feed(values)).armed and state.steps):
-            if clock() > deadline or state.stopped_by:
+            if expired() or state.stopped_by:
                 reasons = "; ".join(state.stopped_by) or "its arming switch is off"
                 raise RejectedError(f"The board did not arm: {reasons}", "Put that right, and arm it again.")
+
+    def _timer(self, periods: int) -> Callable[[], bool]:
+        """Tells when so many control periods have surely passed, also for a virtual board that lags behind us."""
+        assert self._plan
+        channel, seconds = self._channel, periods / self._plan.pin_map.rate
+        deadline = channel.line.clock() + seconds + _SETTLE_MARGIN
+        busy_until = channel.busy_seconds + seconds
+        return lambda: channel.line.clock() > deadline and channel.busy_seconds > busy_until
 
     def disarm(self) -> Telemetry:
         self._armed_here = False

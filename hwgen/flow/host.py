@@ -89,6 +89,8 @@ class Channel:
 
     def __init__(self, line: Line, attempts: int = ATTEMPTS) -> None:
         self.line, self.retries, self.status = line, 0, Status(0)
+        self.busy_seconds = 0.0
+        """How long answered requests and their replies have taken on the wire. So much has passed for the board."""
         self._sequence, self._pending, self._reply_seconds = secrets.randbelow(link.SEQUENCES), b"", 0.0
         self.identify(self.request(Command.IDENTIFY, attempts=attempts))
         self.capacity = (1 << self.identity.page_bits) - link.OVERHEAD
@@ -112,6 +114,7 @@ class Channel:
             self.line.send(frame)
             patience = (_QUIET_SECONDS + work + 10 * len(frame) / self.line.baud) * 1.5**attempt
             if (reply := self._await(header, patience)) is not None:
+                self.busy_seconds += 10 * (len(frame) + len(reply)) / self.line.baud
                 return self._accept(command, Status(reply[0]), reply[1:])
             self.retries += 1
         raise NoAnswer(f"The board on {self.line.name} does not answer", "Check the port, and run `hwgen flash` first.")

@@ -255,7 +255,6 @@ def _places(m: Machine, row: Any) -> Any:
     return _place(m, row, 0), _place(m, row, 1), _place(m, row, 2), _place(m, row, 3)
 
 
-# Numba optimises a helper again in each of its callers. These closures save two levels of calls, and so seconds.
 def _nest_of(do_row: Callable[..., int]) -> Callable[[Machine, int], int]:
     def nest(m: Machine, place: int) -> int:
         row, r, over = m.code[place], _rule(m.rules[place]), 0

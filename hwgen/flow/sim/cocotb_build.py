@@ -25,12 +25,17 @@ def libpython() -> str:
 
 def build(sources: Mapping[str, bytes], top: str, trace: bool = False) -> Path:
     """The simulation's program. cocotb reaches only the signals that the sources mark as public."""
+    runtime = ["verilated verilated_threads verilated_dpi verilated_vpi"]
+    link = ["-rdynamic", f"-L{config.libs_dir}", "-lcocotbvpi_verilator", "-Wl,--allow-shlib-undefined", "-ldl"]
+    if trace:
+        runtime.append("verilated_vcd_c")
+        link += ["-DVM_TRACE=1", "-DVM_TRACE_VCD=1"]
     recipe = verilator_build.Recipe(
         verilate=_OPTIONS + " --trace" * trace,
-        compile="-O1 -DVM_VPI=1" + " -DVM_TRACE=1 -DVM_TRACE_VCD=1" * trace,
-        runtime="verilated verilated_threads verilated_dpi verilated_vpi" + " verilated_vcd_c" * trace,
+        compile="-O1 -DVM_VPI=1",
+        runtime=tuple(runtime),
         main=(config.share_dir / "lib/verilator/verilator.cpp").read_bytes(),
-        link=("-rdynamic", f"-L{config.libs_dir}", "-lcocotbvpi_verilator", "-Wl,--allow-shlib-undefined", "-ldl"),
+        link=tuple(link),
     )
     return verilator_build.build(recipe, sources, top)
 

@@ -11,7 +11,7 @@ def build(source: Source, harness: Harness) -> Path:
     recipe = verilator_build.Recipe(
         verilate="-O3 --no-assert -Wno-style --x-assign 0 --x-initial 0",
         compile="-O1 -fPIC -fno-gnu-unique -DVL_TIME_CONTEXT",
-        runtime="verilated verilated_threads",
+        runtime=("verilated verilated_threads",),
         main=Path(__file__).with_name("verilated.cc").read_bytes(),
         link=("-shared", "-Wl,-Bsymbolic"),
     )

@@ -5,11 +5,12 @@ For small designs that is most of the time. Here both are done once, and a model
 """
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from hwgen.flow import cache, verilator
-from hwgen.flow.tools import system_tool
+from hwgen.flow.tools import Tool, system_tool
 
 _OPTIONS = "-cc --prefix Vtop -Mdir . --no-timing -Wno-fatal -Wno-lint +1364-2005ext+v"
 
@@ -19,11 +20,17 @@ class Recipe(NamedTuple):
     """Verilator's options."""
     compile: str
     """g++'s, for both the model and the run-time library."""
-    runtime: str
-    """The parts of that library."""
+    runtime: tuple[str, ...]
+    """The parts of that library, in groups. Each group is compiled once for all recipes with the same `compile`."""
     main: bytes
     """C++ that drives the model."""
     link: tuple[str, ...]
+    """More options of g++, for the model alone."""
+
+
+@lru_cache
+def _headers(tool: Tool) -> Path:
+    return Path(tool.run("--getenv", "VERILATOR_ROOT").strip()) / "include"
 
 
 def _including(files: Iterable[str]) -> str:
@@ -33,26 +40,32 @@ def _including(files: Iterable[str]) -> str:
 def build(recipe: Recipe, sources: Mapping[str, bytes], top: str) -> Path:
     """From the cache, if these files were built before."""
     tool, compiler = verilator.find(), system_tool("g++")
-    toolchain = [tool.version(), compiler.version(), recipe.compile, recipe.runtime]
+    toolchain = [tool.version(), compiler.version(), recipe.compile]
 
     def make(folder: Path) -> list[Path]:
         for name, content in (*sources.items(), ("main.cc", recipe.main)):
             (folder / name).write_bytes(content)
         tool.run(*_OPTIONS.split(), *recipe.verilate.split(), "--top-module", top, *sources, cwd=folder)
-        headers = Path(tool.run("--getenv", "VERILATOR_ROOT").strip()) / "include"
+        headers = _headers(tool)
         options = ["-std=c++17", "-w", *recipe.compile.split(), f"-I{headers}", f"-I{headers / 'vltstd'}"]
 
-        def make_runtime(scratch: Path) -> list[Path]:
-            (scratch / "common.h").write_text(_including(["verilated.h", "verilated_dpi.h", "verilated_vpi.h"]))
-            (scratch / "runtime.cc").write_text(_including(f"{part}.cpp" for part in recipe.runtime.split()))
-            compiler.run(*options, "-c", "common.h", "runtime.cc", cwd=scratch)
-            return [scratch / name for name in ("common.h", "common.h.gch", "runtime.o")]
+        def shared(name: str, files: Iterable[str]) -> Path:
+            """The folder in which a file of this name, which includes the others, lies compiled."""
+            text = _including(files)
 
-        runtime = cache.entry("verilator-runtime", toolchain, make_runtime)
+            def compile_once(scratch: Path) -> list[Path]:
+                (scratch / name).write_text(text)
+                compiler.run(*options, "-c", name, cwd=scratch)
+                return list(scratch.iterdir())
+
+            return cache.entry("verilator-runtime", [*toolchain, text], compile_once)
+
+        common = shared("common.h", ["verilated.h", "verilated_dpi.h", "verilated_vpi.h"]) / "common.h"
+        groups = [shared("runtime.cc", (f"{part}.cpp" for part in group.split())) for group in recipe.runtime]
         (folder / "all.cc").write_text(_including([*sorted(file.name for file in folder.glob("Vtop*.cpp")), "main.cc"]))
-        files = "-include", str(runtime / "common.h"), "all.cc", str(runtime / "runtime.o")
+        files = "-include", str(common), "all.cc", *(str(group / "runtime.o") for group in groups)
         compiler.run(*options, *files, *recipe.link, "-lpthread", "-latomic", "-o", "bench", cwd=folder)
         return [folder / "bench"]
 
-    names = [*toolchain, _OPTIONS, recipe.verilate, *recipe.link, top, *sources]
+    names = [*toolchain, *recipe.runtime, _OPTIONS, recipe.verilate, *recipe.link, top, *sources]
     return cache.entry("verilator", [*names, recipe.main, *sources.values()], make) / "bench"
