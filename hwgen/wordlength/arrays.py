@@ -65,6 +65,8 @@ class Emitter:
         """The names of global values, by their `id`."""
         self.quotations: set[str] = set()
         """The names of variables that are pieces of the user's source."""
+        self.wanted_truths: list[tuple[int, str, tuple[str, int]]] = []
+        """Variables that must only ever hold 0 or 1, each with the expression that needs it and its place."""
         self._constants: dict[Any, Array] = {}
         self._sums: dict[int, dict[int, float]] = {}
         """Variables as sums of others, and of 1 under the key -1. They show that `j : j + 2` has a fixed size."""

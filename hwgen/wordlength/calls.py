@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hwgen.wordlength import library
+from hwgen.wordlength import bitwise, library
 from hwgen.wordlength.arrays import Array, Axis, Emitter, Unsupported, is_known
 
 Meaning = Callable[..., Any]
@@ -88,6 +88,8 @@ def _sized(e: Emitter, *_: Any, **__: Any) -> Array:
 
 
 def _converted(e: Emitter, values: Any, dtype: Any = float, copy: bool = True) -> Array:
+    if np.dtype(dtype).kind == "b":
+        return negation(e, negation(e, values))
     if np.dtype(dtype).kind != "f":
         return e.apply("trunc", values)
     return e.apply("copy", values) if copy and isinstance(values, Array) else e.array(values)
@@ -120,8 +122,14 @@ _MEANINGS: dict[str, Meaning] = {
     "log": lambda e, x, base=None: e.apply("log", x) if base is None else _divide(e, e.apply("log", x), math.log(base)),
     "abs fabs absolute": _op("abs"),
     "atan2 arctan2": _op("atan2"),
-    "minimum and_ logical_and": _op("min"),
-    "maximum or_ logical_or": _op("max"),
+    "minimum": _op("min"),
+    "maximum": _op("max"),
+    "and_": bitwise.bit_and,
+    "or_": bitwise.bit_or,
+    "lshift": bitwise.shift_left,
+    "rshift": bitwise.shift_right,
+    "logical_and": lambda e, a, b: negation(e, e.apply("max", negation(e, a), negation(e, b))),
+    "logical_or": lambda e, a, b: negation(e, e.apply("min", negation(e, a), negation(e, b))),
     "int": _op("trunc"),
     "round rint": lambda e, x: e.apply("rint", x),
     "floordiv": _op("quot"),
@@ -164,6 +172,7 @@ MEANINGS: dict[Any, Meaning] = {
 }
 MEANINGS |= {min: _extreme("min"), max: _extreme("max"), sum: _sum}
 MEANINGS |= {np.min: _reduction("min"), np.max: _reduction("max"), np.sum: _reduction("add")}
+MEANINGS[np.ndarray.flatten] = lambda e, x: e.reshape(e.apply("copy", x), -1)
 ALGORITHMS = {
     function: own
     for name, own in vars(library).items()
@@ -174,7 +183,7 @@ METHODS = {name: getattr(np, name) for name in ("sum", "min", "max", "mean", "do
 METHODS |= {
     name: getattr(np, name) for name in ("argmax", "argmin", "cumsum", "trace", "reshape", "ravel", "transpose")
 }
-METHODS |= {"astype": np.array, "flatten": np.ravel}
+METHODS |= {"astype": np.array, "flatten": np.ndarray.flatten}
 
 
 def can_run_now(function: Any) -> bool:
@@ -193,6 +202,7 @@ def can_run_now(function: Any) -> bool:
         list,
         max,
         min,
+        np.ndarray.flatten,
         pow,
         range,
         round,

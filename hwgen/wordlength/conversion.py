@@ -57,7 +57,7 @@ class Conversion:
         limits = {
             name: spans.get(name, ()) for name in data.shapes if name in spans or name not in (*data.whole, *pinned)
         }
-        program, self.source, self._quotations = translate(function, data.shapes, states, limits, pinned)
+        program, self.source, self._quotations = translate(function, data.shapes, states, limits, pinned, data.flags)
         ports = {program.variables[k].name: k for role in ("input", "output", "state") for k in program.having(role)}
         for name in pinned.keys() - ports.keys():
             raise InputError(f"{function.__name__} has no port {name}", f"Choose from: {', '.join(ports)}.")

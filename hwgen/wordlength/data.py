@@ -1,6 +1,7 @@
 """Training data, read or drawn from ranges, as three sets that share no execution."""
 
 import inspect
+import math
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -25,6 +26,14 @@ class Data(NamedTuple):
     """For training, validation and the report. Each is by execution, call and value."""
     unused: tuple[str, ...] = ()
     """The source's columns or arrays that name no argument."""
+
+    @property
+    def flags(self) -> list[str]:
+        """The whole inputs that are only ever 0 or 1."""
+        names = np.repeat(list(self.shapes), [math.prod(shape) for shape in self.shapes.values()])
+        return [
+            name for name in self.whole if all(np.isin(rows[..., names == name], (0, 1)).all() for rows in self.sets)
+        ]
 
 
 def _sampled(

@@ -27,7 +27,7 @@ OPERATORS = {
     getattr(ast, node): getattr(operator, name) for node, name in zip(*[iter(_NAMES.split())] * 2, strict=True)
 }
 _ALLOCATORS = np.zeros, np.ones, np.empty, np.full, np.eye, np.identity
-_REWRITE = "Rewrite it with arithmetic, if, for and while; docs/quantize.md lists what else works."
+REWRITE = "Rewrite it with arithmetic, if, for and while; docs/quantize.md lists what else works."
 
 
 class Unusable(NamedTuple):
@@ -113,7 +113,7 @@ class Expressions(ABC):
                 self.names = outer
                 return results
         self.at(node)
-        raise Unsupported(f"`{self.e.name}`", _REWRITE)
+        raise Unsupported(f"`{self.e.name}`", REWRITE)
 
     def _values(self, nodes: Sequence[ast.expr]) -> list[Any]:
         groups = (self.unpacked(self.value(n.value)) if isinstance(n, ast.Starred) else [self.value(n)] for n in nodes)
@@ -143,7 +143,7 @@ class Expressions(ABC):
         if name == "size":
             return math.prod(sizes) if base.is_fixed else reduce(partial(self.e.apply, "mul"), sizes)
         if name not in ("T", "shape", "ndim"):
-            raise Unsupported(f"an array's .{name}", _REWRITE)
+            raise Unsupported(f"an array's .{name}", REWRITE)
         return {"T": base.transposed(), "shape": sizes, "ndim": len(sizes)}[name]
 
     def element(self, node: ast.AST, base: Any, key: Any) -> Any:
@@ -233,4 +233,4 @@ class Expressions(ABC):
             raise Unsupported("random numbers made inside the algorithm", "Pass them in as an argument.")
         if isinstance(getattr(function, "__self__", None), list):
             raise Unsupported("a list that grows or shrinks", "Make an array with np.zeros, and assign its elements.")
-        raise Unsupported(f"`{self.e.name}`", _REWRITE)
+        raise Unsupported(f"`{self.e.name}`", REWRITE)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hwgen.core.user_code import signature_of
+from hwgen.core.user_code import is_users, signature_of
 from hwgen.wordlength.arrays import Array, Axis, Emitter, Unsupported, is_known
-from hwgen.wordlength.expressions import OPERATORS, Expressions, Items, Unusable
+from hwgen.wordlength.expressions import OPERATORS, REWRITE, Expressions, Items, Unusable
 from hwgen.wordlength.program import MAX_ITERATIONS, Statement, View
 from hwgen.wordlength.syntax import changed_names, definition
 
@@ -18,6 +18,8 @@ MAX_DEPTH = 16
 """Of calls, loops and branches together."""
 SKIP, BREAK, RETURNED, RESULT, VALUE = "<skip>", "<break>", "<returned>", "<result>", "<value>"
 """Names of our own. The first is true while the rest of an iteration, or of the function, is passed over."""
+MISHAPS = ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError
+"""What plain Python raises where it meets a value that is known only at run time."""
 _MISSING = object()
 
 
@@ -61,8 +63,15 @@ class Frame(Expressions):
 
     def inline(self, function: FunctionType, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         (bound := signature_of(function).bind(*arguments, **keywords)).apply_defaults()
-        place = self.e.place
-        result = self._deeper(lambda: Frame(self.e, function, dict(bound.arguments), self._depth).run())
+        place, call = self.e.place, self.e.name
+        try:
+            result = self._deeper(lambda: Frame(self.e, function, dict(bound.arguments), self._depth).run())
+        except (Unsupported, *MISHAPS):
+            if is_users(self.e.place[0]) or not is_users(place[0]):
+                raise
+            # The user can rewrite their own line, but not one of an installed library.
+            self.e.place = place
+            raise Unsupported(f"`{call}`", REWRITE) from None
         self.e.place = place
         return result
 

@@ -11,9 +11,10 @@ import numpy as np
 from hwgen.core.errors import InputError
 from hwgen.core.user_code import signature_of
 from hwgen.wordlength.arrays import Array, Axis, Emitter, Unsupported
+from hwgen.wordlength.bitwise import require_truths
 from hwgen.wordlength.program import Program, Statement
 from hwgen.wordlength.source_text import SourceText
-from hwgen.wordlength.statements import Frame
+from hwgen.wordlength.statements import MISHAPS, Frame
 from hwgen.wordlength.syntax import definition
 from hwgen.wordlength.tidy import tidy
 
@@ -31,10 +32,12 @@ def translate(
     states: Mapping[str, Any],
     limits: Mapping[str, Sequence[float]],
     pinned: Collection[str] = (),
+    flags: Collection[str] = (),
 ) -> Translation:
     """`shapes` are the inputs'. Those in `limits` are clamped on entry: to a range, or else off their format's rails.
 
     The function returns its outputs and then the new value of each state. A `pinned` port keeps a variable to itself.
+    `flags` are the inputs that are 0 or 1.
     """
     e = Emitter()
     e.place = function.__code__.co_filename, function.__code__.co_firstlineno
@@ -71,9 +74,10 @@ def translate(
             updates.append((ports[name], e.apply("copy", array) if clashes else array))
         for target, array in updates:
             e.assign(target, array)
+        require_truths(e, [ports[name].variable for name in flags])
     except Unsupported as error:
         raise InputError(f"{e.place[0]}, line {e.place[1]}: cannot convert {error.args[0]}", error.args[1]) from None
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except MISHAPS as error:
         cause = f"{e.place[0]}, line {e.place[1]}: cannot convert `{e.name}` ({type(error).__name__}: {error})"
         raise InputError(cause, "Check that the function runs; docs/quantize.md lists what works.") from None
     variables, statements = tidy(e.variables, e.block, pinned)
