@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from packaging.utils import canonicalize_name
 
 import hwgen
+from hwgen.datapath.design import DatapathRunner
 from hwgen.wordlength.simulator import Simulator
 from hwgen.wordlength.translate import translate
 
@@ -62,6 +63,25 @@ def test_flatten_copies_and_ravel_does_not():
         return m[0, 0], m[0, 1], copy[1]
 
     assert translated(flat, {"m": (2, 2)}, [[1, 2, 3, 4]]) == [[1, 7, 2]]
+
+
+def test_a_timeout_leaves_the_state_as_it_was():
+    def count(x, calls, recent):
+        calls = (calls + 1) % 8
+        recent[1, 0] = recent[0, 1]
+        recent[0, 1] = calls
+        rest = 8.0
+        while rest > 0:
+            rest = rest - x
+        return calls + 8 * recent[1, 0] + (rest < -4), calls, recent
+
+    def run(rng):
+        return {"x": rng.choice([1.25, 3.0, 7.5], 20)}
+
+    options = {"inputs": run, "executions": 30, "method": "coarse", "formats": {"x": "s3.4"}}
+    design = hwgen.quantize(count, state={"calls": 0, "recent": [[0, 0], [0, 0]]}, **options).design
+    assert design.model().batch([[48], [0], [48]]) == [[1, 0, 0], [0, 0, 1], [10, 0, 0]]
+    assert DatapathRunner(design.datapath).batch([[48], [0], [48]]) == [[1, 0, 0], [0, 0, 1], [10, 0, 0]]
 
 
 def two_numbers(a, b):

@@ -22,11 +22,12 @@ from hwgen.wordlength.data import Data
 from hwgen.wordlength.design import OVERFLOW, QuantizedDesign
 from hwgen.wordlength.intervals import prove
 from hwgen.wordlength.judge import Bits, Cases, Goal, Judge, Spent
-from hwgen.wordlength.program import MAX_ITERATIONS, MAX_WIDTH, Format, Program
+from hwgen.wordlength.program import MAX_WIDTH, Format
 from hwgen.wordlength.reference import cross_check, run_reference
 from hwgen.wordlength.routines import polynomial
 from hwgen.wordlength.semantics import Modes
 from hwgen.wordlength.simulator import Simulator
+from hwgen.wordlength.timeouts import with_limits
 from hwgen.wordlength.translate import translate
 from hwgen.wordlength.walk import polynomial_keys, rules_of
 
@@ -79,7 +80,7 @@ class Conversion:
         self._ranges = _union([o.ranges for o in seen])
         for k, span in self._spans.items():
             self._ranges[k] = _union([self._ranges[k : k + 1], np.array([span])])[0]
-        self.program = _limited(program, np.max([o.iterations for o in seen], axis=0))
+        self.program = with_limits(program, np.max([o.iterations for o in seen], axis=0))
         self._integers = self.program.integers([ports[name] for name in data.whole])
         wholes = [max(whole, 0) for whole in self._wholes(self._ranges)]
         for variable, whole, ends in zip(program.variables, wholes, self._ranges, strict=True):
@@ -238,15 +239,3 @@ def _union(ranges: list[Any]) -> Any:
     """A variable that was never written gets the range of 0."""
     low, high = np.min([r[:, 0] for r in ranges], axis=0), np.max([r[:, 1] for r in ranges], axis=0)
     return np.where((low <= high)[:, None], np.c_[low, high], 0.0)
-
-
-def _limited(program: Program, iterations: Any) -> Program:
-    """A loop whose length depends on the data may take twice the most iterations that were seen, and four more."""
-    statements, varies = (
-        [],
-        {id(s) for s, around in program.nested() if any(c.views[0].variable in program.varying for c in around)},
-    )
-    for s, seen in zip(program.statements, iterations.tolist(), strict=True):
-        most = min(2 * seen + 4, MAX_ITERATIONS) if id(s) in varies else seen
-        statements.append(s._replace(numbers=(most,)) if s.op == "while" else s)
-    return Program(variables=program.variables, statements=tuple(statements))

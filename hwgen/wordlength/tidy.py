@@ -7,7 +7,7 @@ from itertools import accumulate
 from hwgen.wordlength.program import CONTROLS, Statement, Variable, View, partners
 
 
-def _renamed(s: Statement, numbers: Mapping[int, int]) -> Statement:
+def renamed(s: Statement, numbers: Mapping[int, int]) -> Statement:
     def new(variable: int) -> int:
         return numbers.get(variable, variable)
 
@@ -92,7 +92,7 @@ def _coalesce(variables: list[Variable], statements: list[Statement], pinned: Co
             continue
         if target.shape == source.shape and s.views[0][1:] == s.views[1][1:] and all(e.variable < 0 for e in s.extents):
             for j in touches[old]:
-                statements[j] = _renamed(statements[j], {old: new})
+                statements[j] = renamed(statements[j], {old: new})
             if (source.name.isidentifier() and not target.name.isidentifier()) or target.role == "output":
                 variables[new] = target._replace(
                     file=source.file, line=source.line, name=target.name if target.role == "output" else source.name
@@ -120,7 +120,7 @@ def _without_repeats(variables: list[Variable], statements: list[Statement]) -> 
     known, users = dict[Statement, int](), defaultdict[int, list[Statement]](list)
     same, kept = dict[int, int](), list[Statement]()
     for original in statements:
-        s = _renamed(original, same)
+        s = renamed(original, same)
         read.update(s.reads)
         if (target := s.target) is None:
             known.clear()
@@ -147,4 +147,4 @@ def tidy(
     used = {k for s in statements for k in (*s.reads, *(view.variable for view in s.views))}
     kept = [k for k, variable in enumerate(variables) if k in used or variable.role not in ("work", "constant")]
     numbers = {old: new for new, old in enumerate(kept)}
-    return [variables[k] for k in kept], [_renamed(s, numbers) for s in statements]
+    return [variables[k] for k in kept], [renamed(s, numbers) for s in statements]

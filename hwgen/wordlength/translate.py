@@ -17,6 +17,7 @@ from hwgen.wordlength.source_text import SourceText
 from hwgen.wordlength.statements import MISHAPS, Frame
 from hwgen.wordlength.syntax import definition
 from hwgen.wordlength.tidy import tidy
+from hwgen.wordlength.timeouts import with_safe_state
 
 
 class Translation(NamedTuple):
@@ -85,9 +86,8 @@ def translate(
         (function.__code__.co_filename, k) for k in range(node.lineno, (node.end_lineno or 0) + 1)
     }
     variables = [v._replace(file=Path(v.file).name) for v in variables]
-    return Translation(
-        Program(variables=tuple(variables), statements=tuple(statements)), SourceText(lines), e.quotations
-    )
+    program = with_safe_state(Program(variables=tuple(variables), statements=tuple(statements)))
+    return Translation(program, SourceText(lines), e.quotations)
 
 
 def _in_place(e: Emitter, port: Array, numbers: Sequence[float]) -> Statement:
