@@ -5,7 +5,7 @@ import pytest
 
 from hwgen.flow import cache
 
-SHARES = 6
+SHARES = 8
 
 
 def pytest_addoption(parser):

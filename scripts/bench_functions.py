@@ -77,13 +77,14 @@ def codesigns(folder):
 
     ease = f"{Path(__file__).parents[1]}/examples/curves.py:ease", "--range", "x=0:1", "--max-error", "2%"
     for problem in [*((name,) for name in PROBLEMS), ease]:
-        command("codesign", *problem, cwd=folder)
-        runs = [command("codesign", *problem, "--seed", seed, "--json", cwd=folder) for seed in range(5)]
+        line = "codesign", *problem, "--json", "--seed"
+        _, *runs = (command(*line, seed, cwd=folder, may_say_no=True) for seed in (0, *range(5)))
         candidates = sum(result["evaluations"] for result, _, _ in runs)
         search, whole = sum(result["seconds"] for result, _, _ in runs), sum(seconds for _, seconds, _ in runs)
         print(
             f"  {Path(problem[0]).name}: {candidates / len(runs):,.0f} candidates in {whole / len(runs):.1f} s;",
-            f"{candidates / search:,.0f} a second of search, {candidates / whole:,.0f} of the command",
+            f"{candidates / search:,.0f} a second of search, {candidates / whole:,.0f} of the command;",
+            f"{sum(result['solved'] for result, _, _ in runs)} of {len(runs)} solved",
             flush=True,
         )
 

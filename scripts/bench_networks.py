@@ -45,7 +45,7 @@ def whole(folder):
 
     command("evolve", "pendulum", "--evaluations", 1000, cwd=folder)
     table_2 = "--optimizer", "ga", "--starts", "fixed"
-    for label, options, seeds in (("Table II", table_2, 5), ("default", (), 3)):
+    for label, options, seeds in (("Table II", table_2, 5), ("default", (), 2)):
         for seed in range(seeds):
             before = peer_seconds()
             result, seconds, _ = command("evolve", "pendulum", *options, "--seed", seed, "--json", cwd=folder)

@@ -14,7 +14,7 @@ def benchmark(function):
     return function
 
 
-def command(*arguments, cwd, **environment):
+def command(*arguments, cwd, may_say_no=False, **environment):
     """Run hwgen in a new process. Returns its output, its seconds and its peak memory in MB."""
     began = perf_counter()
     line = [sys.executable, "-m", "hwgen", *map(str, arguments)]
@@ -23,7 +23,7 @@ def command(*arguments, cwd, **environment):
     ) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and not (may_say_no and os.waitstatus_to_exitcode(status) == 1):
         raise SystemExit(f"{' '.join(line)} failed: {output.decode()}")
     return json.loads(output) if "--json" in arguments else output, perf_counter() - began, usage.ru_maxrss / 1024
 

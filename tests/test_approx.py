@@ -113,6 +113,7 @@ def sigmoid():
     return hwgen.approx("sigmoid", evaluations=1_000_000)
 
 
+@pytest.mark.slow
 def test_the_saving_survives_the_users_own_synthesis(tmp_path):
     hwgen.verilog(sigmoid().design, tmp_path, name="s", combinational=True)
     yosys(["read_verilog s.v", "synth_ice40 -nobram -top s", "tee -q -o cells.json stat -json"], tmp_path)

@@ -162,6 +162,7 @@ def test_the_papers_experiments_are_solved_by_machines_that_are_what_they_claim(
     assert hwgen.verify(result["best"], arch="frozen", steps=100).passed
 
 
+@pytest.mark.slow
 def test_every_bit_of_sig_236p_in_one_circuit():
     runner = hwgen.codesign("sigmoid-bits").design.model()
     for x in range(32):

@@ -155,6 +155,7 @@ def python(script, folder, **environment):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_processor_without_vector_extensions_gives_the_same_bits(tmp_path):
     script = "import hwgen; print(hwgen.evolve('pendulum', optimizer='ga', population=64, generations=3).design)"
     assert python(script, tmp_path) == python(script, tmp_path, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")

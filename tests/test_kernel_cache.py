@@ -44,6 +44,7 @@ def write(folder, constant=1, factor=1, gear=0):
 
 
 @pytest.mark.parametrize("score", [fitness, fitness_in_a_new_process])
+@pytest.mark.slow(after=1)
 def test_edits_and_copies(tmp_path, score):
     first, second = tmp_path / "first", tmp_path / "second"
     for edits in ({}, {"constant": 2}, {"constant": 2, "factor": 3}, {"constant": 2, "factor": 3, "gear": 1}):

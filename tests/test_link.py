@@ -70,6 +70,7 @@ def network(bits, readouts=()):
     ],
     ids=["framed", "pipelined", "folded", "wide", "frozen"],
 )
+@pytest.mark.slow(after=3)
 def test_any_design_steps_loads_and_reads_back(design, arch, simulator):
     with line_to(design, arch, simulator) as line:
         board = Connection(Channel(line), design)

@@ -69,6 +69,7 @@ def test_a_search_interrupted_again_and_again_ends_as_an_unbroken_one(tmp_path, 
     assert not list(tmp_path.glob("*.checkpoint"))
 
 
+@pytest.mark.slow
 def test_resuming_after_sigkill(cli, tmp_path):
     options = ["evolve", "pendulum", "--evaluations", "150000", "-o"]
     with subprocess.Popen(
@@ -128,6 +129,7 @@ def test_a_sweep_is_the_same_alone_on_cores_and_on_a_cluster_that_loses_a_worker
         assert client.run(os.getpid) != pids
 
 
+@pytest.mark.slow
 def test_reproduce_runs_every_search_and_says_how_often(cli):
     parts = [word for part in ("widths", "progress", "table3", "ablation") for word in ("--only", part)]
     status, result = cli("reproduce", "walter", *parts, "--repeats", 2, "--evaluations", 1000)

@@ -105,6 +105,7 @@ def test_limits_stalls_resets_and_silence():
         assert not world.meters[0].moved  # Not even with the button held.
 
 
+@pytest.mark.slow
 def test_a_network_with_every_gene_suppressed_rests():
     network = lively_network(Shape(8, 4, 4, 1, 2), Random(0))
     gag = network.molecules[0].model_copy(update={"output_proximity": 127})
@@ -205,7 +206,8 @@ def verify_everything(folder, **options):
     return hwgen.verify(design, pins=folder / "pins.toml", task=STIRRER, steps=5, **options)
 
 
-@pytest.mark.parametrize("level", ["rtl", pytest.param("netlist", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("level", ["rtl", "netlist"])
+@pytest.mark.slow
 def test_every_kind_of_sensor_and_actuator(tmp_path, level):
     result = verify_everything(tmp_path, level=level)
     assert result.passed, result.mismatch
