@@ -6,6 +6,7 @@ import pytest
 from hwgen.flow import cache
 
 SHARES = 8
+USUAL_SECONDS = 8
 
 
 def pytest_addoption(parser):
@@ -18,21 +19,23 @@ def pytest_terminal_summary(terminalreporter, config):
 
 
 def _slow_cases(items):
+    """Each with its seconds."""
     seen = Counter()
     for item in items:
         if mark := item.get_closest_marker("slow"):
             seen[item.function] += 1
             if seen[item.function] > mark.kwargs.get("after", 0):
-                yield item
+                yield item, mark.kwargs.get("seconds", USUAL_SECONDS)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Any `SHARES` turns in a row run every slow case."""
-    turn = config.getoption("turn")
-    slow = sorted(_slow_cases(items), key=lambda item: item.nodeid)
-    for place, item in enumerate(slow):
-        if turn is None or place % SHARES != turn % SHARES:
+    """Any `SHARES` turns in a row run every slow case. The longest are dealt first, each to the lightest share."""
+    turn, loads = config.getoption("turn"), [0] * SHARES
+    for item, seconds in sorted(_slow_cases(items), key=lambda case: (-case[1], case[0].nodeid)):
+        share = loads.index(min(loads))
+        loads[share] += seconds
+        if turn is None or share != turn % SHARES:
             item.add_marker("resting")
 
 

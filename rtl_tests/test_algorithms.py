@@ -46,7 +46,7 @@ def test_the_verilog_equals_the_model(name, arch):
     assert name not in ("branches", "functions") or result.interval_cycles == 1
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=40)
 def test_a_kalman_filter_builds_for_the_ulx3s(tmp_path):
     built = hwgen.build(example("kalman"), "ulx3s-85f", tmp_path)
     assert built.bitstream.exists() and built.architecture == "pipeline" and built.fmax_mhz >= built.clock_mhz

@@ -29,7 +29,7 @@ def test_a_generator(method):
     [{"clock": 48}, {"target": "xc7", "dsp": True, "bram": True}],
     ids=["logic", "blocks"],
 )
-@pytest.mark.slow
+@pytest.mark.slow(seconds=25)
 def test_a_searched_circuit(options):
     found = hwgen.approx("tanh", input="s2.9", output="s0.11", evaluations=20_000, **options)
     result = hwgen.verify(found.design, simulator="verilator", steps=20)

@@ -84,7 +84,7 @@ def test_every_structure_that_is_tried_meets_the_bound(name):
 
 @pytest.mark.parametrize(
     ("finer", "evaluations"),
-    [(6, 30_000), pytest.param(10, 20_000, marks=pytest.mark.slow)],
+    [(6, 30_000), pytest.param(10, 20_000, marks=pytest.mark.slow(seconds=40))],
     ids=["sampled", "by-table"],
 )
 def test_wide_inputs(finer, evaluations):
@@ -139,7 +139,7 @@ def test_the_same_design_on_any_cores():
     assert one == two
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=55)
 def test_a_curve_of_points_with_a_mean_bound_and_a_front(cli):
     Path("ntc.csv").write_text(
         "Probe 12\nCode;°C\n\n"

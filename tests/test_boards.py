@@ -32,14 +32,14 @@ def test_the_list(cli):
 
 
 @pytest.mark.parametrize(("board", "mark"), [("ulx3s-12f", b"LFE5U-12F"), ("tangnano9k", b"\n1010010111000011\n")])
-@pytest.mark.slow
+@pytest.mark.slow(seconds=20)
 def test_bitstreams(tmp_path, board, mark):
     built = hwgen.build(Ramp.make(), board, tmp_path)
     assert mark in built.bitstream.read_bytes()[:2000] and built.luts > 200 and built.fmax_mhz > built.clock_mhz
     assert built.clock_mhz == {"ulx3s-12f": 75, "tangnano9k": 27}[board]
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=55)
 def test_a_profile_of_ones_own_with_pins_for_the_link(cli, tmp_path):
     hwgen.register_kind(Ramp)
     Ramp.make().save("ramp.json")
@@ -87,7 +87,7 @@ def test_the_arty_project_and_its_script_in_tcl(cli, design_file, tmp_path, monk
         assert status == wanted and ("Timing is missed" in result["error"] if wanted else result["fmax_mhz"] == 125)
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=55)
 def test_the_icebreaker_netlist_passes_and_a_miscompiled_one_fails(cli, design_file, monkeypatch):
     command = (
         "verify",
@@ -117,7 +117,7 @@ def test_the_icebreaker_netlist_passes_and_a_miscompiled_one_fails(cli, design_f
     assert status == 1 and "in the netlist" in result["mismatch"]["problem"]
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=25)
 def test_the_unpacked_icestick_bitstream_answers_on_its_uart_pins(tmp_path):
     design = hwgen.load(STORED)
     built = find_target(design, "icestick", None, "folded", 1).build(SILENT)

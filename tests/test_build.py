@@ -30,14 +30,14 @@ def test_demo_does_the_whole_job(cli):
     assert status == 0 and built["cached"] and built["dsps"] >= 15 and built["brams"] <= 3
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=20)
 def test_another_kind_builds_and_a_changed_design_is_built_again(tmp_path):
     old, new = (hwgen.build(Ramp.make(gain), "icestick", tmp_path / str(gain)) for gain in (3, 5))
     assert old.luts > 50 and old.fmax_mhz > old.clock_mhz
     assert old.bitstream.read_bytes() != new.bitstream.read_bytes()
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=20)
 def test_missed_timing_is_a_no_and_writes_nothing(cli, tmp_path):
     hwgen.register_kind(Divider)
     Divider.make().save("slow.json")
@@ -50,7 +50,7 @@ def reference(bits=8, genes=20):
     return "reference.json"
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=30)
 def test_the_fastest_circuit_that_fits_the_icebreaker_is_chosen(cli):
     status, result = cli("build", reference(), "--board", "icebreaker")
     assert status == 0 and (result["architecture"], result["lanes"], result["clock_mhz"]) == ("folded", 5, 24)

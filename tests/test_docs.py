@@ -45,7 +45,9 @@ ONLY_PARSED = re.compile(r"flash|/dev/|--pins|--sweep|--optimizer ga")
 
 
 EXAMPLES = [
-    pytest.param(path, marks=[pytest.mark.slow] * (path.stem in ("ekf_slam", "particle_filter", "inversion")))
+    pytest.param(
+        path, marks=[pytest.mark.slow(seconds=20)] * (path.stem in ("ekf_slam", "particle_filter", "inversion"))
+    )
     for path in sorted((ROOT / "examples").glob("*.py"))
 ]
 

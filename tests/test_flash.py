@@ -168,7 +168,7 @@ def test_a_served_board_lasts_across_programs(cli, design, design_file, tmp_path
     assert cli("run", "other.json", "rows.csv", "--port", tmp_path / "gone")[0] == 1
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=20)
 def test_evolving_on_a_board_gives_the_same_file_and_run_the_same_fitness(cli):
     plant = f"{Path(__file__).parents[1]}/examples/robot/robot.py:robot"
     options = "evolve", plant, "--genes", 3, "--molecules", 1, "--evaluations", 200, "--seed", 2

@@ -179,7 +179,7 @@ def test_the_amaranth_example(tmp_path):
         pytest.param("icestick", "folded", 1, marks=pytest.mark.slow),
         ("icebreaker", "folded", 2),
         pytest.param("icebreaker", "frozen", None, marks=pytest.mark.slow),
-        pytest.param("ulx3s-85f", "parallel", None, marks=pytest.mark.slow),
+        pytest.param("ulx3s-85f", "parallel", None, marks=pytest.mark.slow(seconds=65)),
     ],
 )
 def test_the_testbench_passes_on_the_netlist_that_a_build_makes(tmp_path, board, arch, lanes):

@@ -129,7 +129,7 @@ def test_a_sweep_is_the_same_alone_on_cores_and_on_a_cluster_that_loses_a_worker
         assert client.run(os.getpid) != pids
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=20)
 def test_reproduce_runs_every_search_and_says_how_often(cli):
     parts = [word for part in ("widths", "progress", "table3", "ablation") for word in ("--only", part)]
     status, result = cli("reproduce", "walter", *parts, "--repeats", 2, "--evaluations", 1000)

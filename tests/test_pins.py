@@ -43,7 +43,7 @@ def test_the_example_balances_through_its_pins(robot):
     assert result.runs["closed-loop"] == 400 and result.runs["safety"] == 7 and result.fitness > 0.9
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=30)
 def test_the_example_builds(robot, tmp_path):
     built = hwgen.build(robot, output=tmp_path, pins=PINS)
     assert built.board == "icebreaker" and built.fmax_mhz > built.clock_mhz and built.bitstream.exists()
@@ -206,8 +206,9 @@ def verify_everything(folder, **options):
     return hwgen.verify(design, pins=folder / "pins.toml", task=STIRRER, steps=5, **options)
 
 
-@pytest.mark.parametrize("level", ["rtl", "netlist"])
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "level", [pytest.param("rtl", marks=pytest.mark.slow), pytest.param("netlist", marks=pytest.mark.slow(seconds=180))]
+)
 def test_every_kind_of_sensor_and_actuator(tmp_path, level):
     result = verify_everything(tmp_path, level=level)
     assert result.passed, result.mismatch

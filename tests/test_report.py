@@ -69,7 +69,7 @@ def test_each_kind_shows_itself_and_names_stay_text(tmp_path, kind, images, head
     assert "<h2>Ports</h2>" in html.unescape(design._repr_html_())
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=30)
 def test_evidence_is_of_this_very_design(cli, design):
     design, other = (
         design.sibling(Random(os.urandom(8))) for _ in range(2)

@@ -91,7 +91,7 @@ def test_shrinking_takes_digits_from_the_weights_and_keeps_the_fitness():
     assert any(size < 0.6 * sizes[0] and champion.fitness > -0.03 for size, champion in zip(sizes, shrunk, strict=True))
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=90)
 def test_minimize_area_writes_a_front_that_yosys_confirms(cli):
     plant = f"{Path(__file__).parents[1]}/examples/robot/robot.py:robot"
     status, result = cli(
