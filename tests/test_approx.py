@@ -63,6 +63,7 @@ def spec_of(name, finer, ulps):
     st.sampled_from([Fabric(), Fabric("xc7"), Fabric("ecp5", True, True)]),
     st.integers(0, 9),
 )
+@pytest.mark.slow(after=3)
 def test_every_finalist_keeps_the_bound_and_the_order(name, finer, ulps, fabric, seed):
     spec = spec_of(name, finer, ulps + (name in ("sin", "tanh")) / 10)
     for finalist in search(spec, fabric, Budget(20_000, None), seed, 1, Stage())[0]:
@@ -174,6 +175,7 @@ def test_the_kernel_evolves_with_the_circuit(cli, bits):
     assert hwgen.run(result["design"], starts="fixed").fitness == pytest.approx(result["fitness"], abs=1e-12)
 
 
+@pytest.mark.slow(seconds=25)
 def test_an_approximator_as_a_module_of_the_datapath(cli):
     sigmoid().design.save("s.json")
     header = ".input x s9.0\n.output y u8.0\n.module in input\n.module f function file=s.json\n.module out output\n"

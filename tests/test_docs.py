@@ -52,7 +52,9 @@ EXAMPLES = [
 ]
 
 
-PAGES_WITH_COMMANDS = [pytest.param(page, marks=[pytest.mark.slow] * (page.stem == "approx")) for page in PAGES]
+PAGES_WITH_COMMANDS = [
+    pytest.param(page, marks=[pytest.mark.slow(seconds=25)] * (page.stem in ("README", "approx"))) for page in PAGES
+]
 
 
 @pytest.mark.parametrize("page", [*PAGES_WITH_COMMANDS, *EXAMPLES], ids=lambda page: page.name)

@@ -56,6 +56,7 @@ def in_verilog(design, rows):
         ("max", "s8.0 u8.0 s7.0", Modes(), [200, -56], 200),
     ],
 )
+@pytest.mark.slow(after=3)
 def test_arithmetic_in_model_simulator_and_verilog(op, forms, modes, values, right):
     y, *inputs = (port_of(name, form) for name, form in zip("yab", forms.split(), strict=False))
     variables = [Variable(port.name, "", 0, (), "output" if port is y else "input") for port in (y, *inputs)]

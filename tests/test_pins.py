@@ -37,6 +37,7 @@ def robot():
     return hwgen.evolve(ROBOT, genes=4, molecules=0, evaluations=200_000).design
 
 
+@pytest.mark.slow(seconds=25)
 def test_the_example_balances_through_its_pins(robot):
     result = hwgen.verify(robot, pins=PINS, task=replace(find_task(ROBOT), steps=400))
     assert result.passed, result.mismatch

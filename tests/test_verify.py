@@ -50,6 +50,7 @@ def test_256_sources(arch):
 @pytest.mark.parametrize("simulator", SIMULATORS)
 @pytest.mark.parametrize("bus", ["none", "axi-lite"])
 @pytest.mark.parametrize("toy", [Ramp.make(), Divider.make()], ids=["framed", "pipelined"])
+@pytest.mark.slow(after=4)
 def test_other_kinds_of_design(toy, bus, simulator):
     result = hwgen.verify(toy, bus=bus, simulator=simulator, steps=200)
     assert result.passed, result.mismatch
