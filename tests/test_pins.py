@@ -19,6 +19,7 @@ from hwgen.aen.network import Network, Output, Shape
 from hwgen.aen.sample import lively_network
 from hwgen.api.target import find_target
 from hwgen.api.tasks import find_task
+from hwgen.core.link import SEQUENCES
 from hwgen.core.progress import SILENT
 from hwgen.flow.connection import Connection
 from hwgen.flow.host import Channel
@@ -214,6 +215,13 @@ def test_every_kind_of_sensor_and_actuator(tmp_path, level):
     result = verify_everything(tmp_path, level=level)
     assert result.passed, result.mismatch
     assert result.runs["safety"] == 12 and all(len(set(column)) > 3 for column in result.episode.actions.T)
+
+
+@pytest.mark.slow(seconds=70)
+def test_the_verdict_is_the_same_from_every_first_sequence_number(tmp_path, monkeypatch):
+    for first in range(SEQUENCES):
+        monkeypatch.setattr("secrets.randbelow", lambda _, first=first: first)
+        assert verify_everything(tmp_path).passed, first
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,10 @@ class Connection(Runner):
                     self.disarm()
 
     @property
+    def channel(self) -> Channel:
+        return self._channel
+
+    @property
     def identity(self) -> Identity:
         return self._channel.identity
 

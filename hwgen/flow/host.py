@@ -105,10 +105,14 @@ class Channel:
         if not link.IDENTITY_BITS < self.identity.page_bits <= _MOST_PAGE_BITS:
             raise NoAnswer(f"{where} gives an identity that makes no sense", "Flash it again.")
 
+    def next_header(self, command: Command) -> int:
+        """The board takes a request with the last one's sequence number for a retry, so all senders count here."""
+        self._sequence = (self._sequence + 1) % link.SEQUENCES
+        return self._sequence << link.COMMAND_BITS | command
+
     def request(self, command: Command, payload: bytes = b"", work: float = 0, attempts: int = ATTEMPTS) -> bytes:
         """The reply's payload. `work` is the most seconds that the board may need to compute it."""
-        self._sequence = (self._sequence + 1) % link.SEQUENCES
-        header = self._sequence << link.COMMAND_BITS | command
+        header = self.next_header(command)
         frame = link.frame(bytes([header]) + payload)
         for attempt in range(attempts):
             self.line.send(frame)

@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Sequence
-from itertools import count
 
 from hwgen.core import link
 from hwgen.core.design import Architecture
 from hwgen.core.errors import InputError
 from hwgen.core.ports import flatten
+from hwgen.flow.host import Channel
 from hwgen.flow.lockstep import Lockstep
 from hwgen.flow.sim.devices import Surroundings
 from hwgen.flow.sim.wires import Uart
@@ -25,7 +25,10 @@ class PinBench:
     The pins must equal the golden model behind the plan's scalings, and so must the telemetry. The first call arms.
     """
 
-    def __init__(self, plan: Plan, core: Architecture, uart: Uart, world: Surroundings, both: Lockstep) -> None:
+    def __init__(
+        self, plan: Plan, core: Architecture, uart: Uart, channel: Channel, world: Surroundings, both: Lockstep
+    ) -> None:
+        self._channel = channel
         self._plan, self._uart, self._world, self._both = plan, uart, world, both
         self._wires, self._exchange = uart.wires, Exchange(plan)
         self._computed = _SLACK + plan.busy_cycles(core)
@@ -36,7 +39,7 @@ class PinBench:
         self._commanded = [deque([0], maxlen=lag + 1) for lag in lags]
         self._history: dict[int, tuple[list[int], list[int]]] = {}
         self._origins: dict[str, int] = {}
-        self._sequence, self._heard, self._awaiting, self._steps = count(), b"", False, 0
+        self._heard, self._awaiting, self._steps = b"", False, 0
 
     def __call__(self, observation: Sequence[float]) -> list[float]:
         plan, wires = self._plan, self._wires
@@ -67,7 +70,7 @@ class PinBench:
         return action
 
     def _frame(self, order: Order, fed: Sequence[int]) -> bytes:
-        header = next(self._sequence) % link.SEQUENCES << link.COMMAND_BITS | link.Command.EXCHANGE
+        header = self._channel.next_header(link.Command.EXCHANGE)
         return link.frame(bytes([header]) + self._exchange.request(order, fed))
 
     def _arm(self, fed: Sequence[int]) -> None:

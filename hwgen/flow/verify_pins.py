@@ -36,7 +36,7 @@ class PinChecks:
 
         both.begin("closed-loop")
         both.model.reset()
-        closed_loop(PinBench(plan, self._core, self._uart, self._world, both))
+        closed_loop(PinBench(plan, self._core, self._uart, self._board.channel, self._world, both))
         self._uart.receive(0)
         self._world.show(
             {source: count for source, count in self._world.resting.items() if ".position" not in source}, 0
