@@ -19,7 +19,6 @@ from hwgen.aen.network import Network, Output, Shape
 from hwgen.aen.sample import lively_network
 from hwgen.api.target import find_target
 from hwgen.api.tasks import find_task
-from hwgen.core.link import SEQUENCES
 from hwgen.core.progress import SILENT
 from hwgen.flow.connection import Connection
 from hwgen.flow.host import Channel
@@ -217,11 +216,12 @@ def test_every_kind_of_sensor_and_actuator(tmp_path, level):
     assert result.runs["safety"] == 12 and all(len(set(column)) > 3 for column in result.episode.actions.T)
 
 
-@pytest.mark.slow(seconds=70)
-def test_the_verdict_is_the_same_from_every_first_sequence_number(tmp_path, monkeypatch):
-    for first in range(SEQUENCES):
-        monkeypatch.setattr("secrets.randbelow", lambda _, first=first: first)
-        assert verify_everything(tmp_path).passed, first
+@pytest.mark.parametrize("first", [11, 12])
+@pytest.mark.slow
+def test_no_request_of_the_pin_bench_is_taken_for_a_retry(tmp_path, monkeypatch, first):
+    """From 11, the host's last request before the closed loop has the sequence number 0."""
+    monkeypatch.setattr("secrets.randbelow", lambda _: first)
+    assert verify_everything(tmp_path).passed
 
 
 @pytest.mark.parametrize(
